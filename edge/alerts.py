@@ -1,0 +1,40 @@
+"""What edgewatch reports."""
+
+from typing import Literal
+
+import msgspec
+
+# Most specific first: an alert takes the first kind that it has evidence for.
+Kind = Literal[
+    "camera_tamper",
+    "rule",
+    "left_object",
+    "removed_object",
+    "stopped",
+    "wrong_way",
+    "too_fast",
+    "unusual_object",
+    "unusual_route",
+    "unusual_scene",
+    "unusual_movement",
+]
+Point = tuple[float, float]  # x, y in fractions of the picture, from the top left
+Box = tuple[float, float, float, float]  # left, top, right, bottom in the same fractions
+
+
+class Alert(msgspec.Struct, frozen=True, kw_only=True):
+    """One event. It is reported twice under one id: when raised, and with `end` when over."""
+
+    id: str
+    kind: Kind
+    score: float  # the highest so far; 1 is the threshold at the default sensitivity
+    reason: str
+    box: Box  # where it was when raised
+    start: float  # this and the next two are seconds of stream time
+    raised: float
+    end: float | None = None
+    count: int = 1  # the most objects that did the same thing at once
+    trail: tuple[Point, ...] = ()  # the object's path up to `raised`, oldest first
+    area: str | None = None  # the operator's name for the place
+    rule: str | None = None
+    route: str | None = None

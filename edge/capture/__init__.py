@@ -1,0 +1,1 @@
+"""Files and cameras, as timed frames."""

@@ -1,0 +1,1 @@
+"""From frames to observations. Nothing here depends on a bundle or on the operator's settings."""

@@ -1,0 +1,31 @@
+"""What vision hands on: all that detectors and fitters ever know of the video.
+
+Places are fractions of the picture and times are seconds of stream time. Vision rounds each value
+to a binary fraction, so that stored observations compress well and still equal live ones.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+STEP_SECONDS = 0.2  # an observation is made this often; each is one step of every object
+
+OBJECT = np.dtype(
+    [
+        ("id", "i4"),  # kept while the object is followed, never reused in a stream
+        ("box", "f4", 4),  # left, top, right, bottom
+        ("velocity", "f4", 2),  # across and down, in picture widths a second for both
+        ("age", "f4"),  # seconds for which it has been followed
+        ("growth", "f4"),  # relative change of size a second: above 0 it approaches
+        ("edges", "i4"),  # how many edge patches move with it
+    ]
+)
+
+
+@dataclass(slots=True)
+class Observation:
+    """One step of the scene. Each table is a structured array with a `box` for every row."""
+
+    time: float
+    aspect: float  # the picture's height over its width
+    objects: np.ndarray = field(default_factory=lambda: np.empty(0, OBJECT))

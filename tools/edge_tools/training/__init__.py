@@ -1,0 +1,1 @@
+"""From observations to a bundle: one fitter for each detector, and their calibration."""
