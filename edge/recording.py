@@ -1,0 +1,118 @@
+"""Observations kept for training: what a camera saw, without the video."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import msgspec
+import numpy as np
+
+from edge.alerts import Box
+from edge.archive import Format
+from edge.vision.observation import Observation
+
+FORMAT = Format("recording", version=1, most_bytes=64 << 20)
+SUFFIX = ".observations"
+SECONDS = 60.0  # the length into which a stream is cut
+VIEW_WIDTH = 640  # pixels at most
+MOST_STEPS = 100_000
+TABLES = tuple(field.name for field in fields(Observation) if field.type is np.ndarray)
+
+Verdict = Literal["ordinary", "rare"]
+
+
+class _Header(msgspec.Struct):
+    name: str
+    verdict: Verdict | None
+    box: Box | None
+
+
+@dataclass(eq=False)
+class Recording:
+    """An unbroken stretch of one stream. With a verdict it is a lesson, and `box` its object."""
+
+    name: str
+    observations: list[Observation]
+    view: np.ndarray | None = None  # a frame in colour (BGR)
+    verdict: Verdict | None = None
+    box: Box | None = None
+
+    @property
+    def seconds(self) -> float:
+        return self.observations[-1].time - self.observations[0].time if self.observations else 0.0
+
+    def to_bytes(self) -> bytes:
+        steps = self.observations
+        arrays = {"steps": np.array([(step.time, step.aspect) for step in steps]).reshape(-1, 2)}
+        for table in TABLES:
+            parts = [getattr(step, table) for step in steps]
+            if any(len(part) for part in parts):
+                arrays[f"{table}/counts"] = np.array([len(part) for part in parts], np.uint16)
+                rows = b"".join(part.tobytes() for part in parts)
+                # Byte by byte down the rows, since like bytes side by side compress far better.
+                planes = np.frombuffer(rows, np.uint8).reshape(-1, parts[0].itemsize).T
+                arrays[f"{table}/planes"] = np.ascontiguousarray(planes)
+        if self.view is not None:
+            arrays["view"] = cv2.imencode(".jpg", self.view, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+        return FORMAT.pack(_Header(self.name, self.verdict, self.box), arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Recording":
+        return cls.from_bytes(FORMAT.read(path), str(path))
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str) -> "Recording":
+        header, arrays = FORMAT.unpack(data, name, _Header)
+        try:
+            view = cv2.imdecode(arrays["view"], cv2.IMREAD_COLOR) if "view" in arrays else None
+            return cls(header.name, _observations(arrays), view, header.verdict, header.box)
+        except (KeyError, TypeError, ValueError, cv2.error) as error:
+            raise FORMAT.damaged(name, error) from None
+
+
+def _observations(arrays: dict[str, np.ndarray]) -> list[Observation]:
+    if len(arrays["steps"]) > MOST_STEPS:
+        raise ValueError(f"it has more than {MOST_STEPS} steps")
+    steps = [Observation(time, aspect) for time, aspect in arrays["steps"].tolist()]
+    for table in TABLES:
+        if f"{table}/planes" in arrays:
+            kind = getattr(Observation(0, 0), table).dtype
+            rows = np.ascontiguousarray(arrays[f"{table}/planes"].T).view(kind).reshape(-1)
+            parts = np.split(rows, np.cumsum(arrays[f"{table}/counts"])[:-1])
+            for step, part in zip(steps, parts, strict=True):
+                setattr(step, table, part)
+    return steps
+
+
+class Recorder:
+    """Cuts a stream's observations into recordings."""
+
+    def __init__(self, name: str) -> None:
+        self._open = Recording(name, [])
+
+    def add(
+        self, observation: Observation, colour: Callable[[], np.ndarray] | None = None
+    ) -> Recording | None:
+        """Keep one more, and give the recording that this ends, if any.
+
+        `colour` is asked for the frame when a recording has no view yet.
+        """
+        steps = self._open.observations
+        full = steps and not 0 <= observation.time - steps[0].time < SECONDS
+        ended = self.finish() if full else None
+        self._open.observations.append(observation)
+        if colour and self._open.view is None:
+            self._open.view = _shrunk(colour())
+        return ended
+
+    def finish(self) -> Recording | None:
+        """The recording so far, if there is one. Call it at the stream's end and at each gap."""
+        ended, self._open = self._open, Recording(self._open.name, [])
+        return ended if ended.observations else None
+
+
+def _shrunk(picture: np.ndarray) -> np.ndarray:
+    scale = min(VIEW_WIDTH / picture.shape[1], 1)
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,198 @@
+"""The running background, and the steadying of each frame against it."""
+
+import cv2
+import numpy as np
+
+from edge.vision.jit import inlined, kernel
+from edge.vision.patches import AREA, ONE, SIDE, brightness, difference, edge_strength, search
+
+MEMORY_MS = 6000  # how long the background takes to forget; long beside anything passing
+STRIPES = 8  # each frame refreshes one row in this many, which is plenty for such a memory
+KEY_FRAME_SHARE = 0.4  # of the picture changed at once, beyond which the background starts again
+KEY_FRAME_CHANGE = 12 * AREA  # mean grey levels by which a patch must change to count there
+ANCHOR_GRID = 5  # the picture's shift is read from the best patch in each of 5 x 5 parts
+SHAKE_PIXELS = 12  # the most that a shaking mount moves the picture; more is a turned camera
+LEAST_EDGE = 3 * AREA  # in clean video, weaker edges than this are the codec's
+GAIN_STEP = 3  # in 256ths: a smaller change of exposure is not worth a pass over the picture
+
+STATE = np.dtype(
+    [
+        ("shift_x", "i8"),  # of the camera's picture against the background, in pixels
+        ("shift_y", "i8"),
+        ("noise", "i8"),  # the difference between two frames of a patch where nothing moves
+        ("frames", "i8"),  # since the last key frame
+    ]
+)
+
+
+class Background:
+    """What the camera sees when nothing passes, in 8.8 fixed point."""
+
+    def __init__(self, first: np.ndarray) -> None:
+        self.picture = np.empty_like(first)
+        self.state = np.zeros(1, STATE)
+        self.change = np.zeros((first.shape[0] // SIDE, first.shape[1] // SIDE), np.int32)
+        self._exact = np.empty(first.shape, np.uint16)
+        self._anchors = np.zeros((ANCHOR_GRID**2, 2), np.int64)
+        self._restart(first)
+
+    def steady(self, frame: np.ndarray, last: np.ndarray, out: np.ndarray, gap_ms: int) -> bool:
+        """Write `frame` to `out` less its shake, and learn from it. False for a key frame.
+
+        Afterwards `change` holds each patch's difference from `last`, which is first brought to
+        this frame's exposure.
+        """
+        if _steady(frame, last, out, self.picture, self._anchors, self.change, self.state):
+            _learn(out, self._exact, self.picture, self._anchors, self.state, gap_ms)
+            return True
+        cv2.copyTo(frame, None, out)
+        self._restart(out)
+        return False
+
+    def _restart(self, frame: np.ndarray) -> None:
+        self.picture[:] = frame
+        np.multiply(frame, ONE, out=self._exact, dtype=np.uint16)
+        self.state["shift_x"] = self.state["shift_y"] = self.state["frames"] = 0
+        _choose_anchors(self.picture, self._anchors)
+
+
+@inlined
+def _choose_anchor(picture: np.ndarray, anchors: np.ndarray, index: int) -> None:
+    margin = SHAKE_PIXELS + 2
+    width = (picture.shape[1] - 2 * margin - SIDE) // ANCHOR_GRID
+    height = (picture.shape[0] - 2 * margin - SIDE) // ANCHOR_GRID
+    left, top = margin + index % ANCHOR_GRID * width, margin + index // ANCHOR_GRID * height
+    best = LEAST_EDGE
+    anchors[index, 0] = 0  # none, unless one is found
+    for y in range(top, top + height, SIDE):
+        for x in range(left, left + width, SIDE):
+            strength = edge_strength(picture, x, y)
+            if strength > best:
+                best, anchors[index, 0], anchors[index, 1] = strength, x, y
+
+
+@kernel
+def _choose_anchors(picture: np.ndarray, anchors: np.ndarray) -> None:
+    for index in range(len(anchors)):
+        _choose_anchor(picture, anchors, index)
+
+
+@kernel
+def _find_shift(
+    frame: np.ndarray, background: np.ndarray, anchors: np.ndarray, last_x: int, last_y: int
+) -> tuple[int, int]:
+    """The shift that most anchors agree on. It stays as it was unless they clearly do."""
+    usable = staying = 0
+    for x, y in anchors:
+        if x:
+            usable += 1
+            _, at_x, at_y = search(background, x, y, frame, x + last_x, y + last_y, 1, 1)
+            staying += at_x == x + last_x and at_y == y + last_y
+    if 2 * staying >= usable:
+        return last_x, last_y
+    shifts = np.empty((usable, 2), np.int64)
+    for index, (x, y) in enumerate(anchors[anchors[:, 0] > 0]):
+        _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 1)
+        shifts[index, 0], shifts[index, 1] = at_x - x, at_y - y
+    most = max(usable * ONE // 2, 3 * ONE)  # a vote is worth 2, or 1 from a pixel away
+    for x, y in shifts:
+        votes = 0
+        for other_x, other_y in shifts:
+            votes += max(2 - max(abs(other_x - x), abs(other_y - y)), 0) * ONE
+        if votes > most:
+            most, last_x, last_y = votes, x, y
+    return last_x, last_y
+
+
+@inlined
+def _move(frame: np.ndarray, dx: int, dy: int, fill: np.ndarray, out: np.ndarray) -> None:
+    """Copy `frame` shifted back by (dx, dy), with `fill` where it shows nothing."""
+    height, width = frame.shape
+    left, right = max(-dx, 0), min(width - dx, width)
+    for y in range(height):
+        row = out[y]
+        if dx or not 0 <= y + dy < height:
+            for x in range(width):
+                row[x] = fill[y, x]
+        if 0 <= y + dy < height:
+            source, target = frame[y + dy, left + dx :], row[left:]
+            for x in range(right - left):
+                target[x] = source[x]
+
+
+@kernel
+def _find_gain(frame: np.ndarray, last: np.ndarray) -> int:
+    """The median ratio of brightness between the two, in 256ths."""
+    counts = np.zeros(2 * ONE, np.int32)
+    total = 0
+    for y in range(0, frame.shape[0] - SIDE, 3 * SIDE):
+        for x in range(0, frame.shape[1] - SIDE, 3 * SIDE):
+            before = brightness(last, x, y)
+            if 16 * AREA < before < 240 * AREA:  # black and burnt-out parts do not follow it
+                counts[min((brightness(frame, x, y) * ONE + before // 2) // before, 511)] += 1
+                total += 1
+    return _quantile(counts, total // 2) if total else ONE
+
+
+@inlined
+def _quantile(counts: np.ndarray, rank: int) -> int:
+    for value in range(len(counts)):
+        rank -= counts[value]
+        if rank < 0:
+            return value
+    return len(counts)
+
+
+@kernel
+def _amplify(picture: np.ndarray, gain: int) -> None:
+    pixels = picture.reshape(-1)
+    for index in range(len(pixels)):
+        pixels[index] = min((np.uint32(pixels[index]) * np.uint32(gain) + ONE // 2) >> 8, 255)
+
+
+@kernel
+def _steady(
+    frame: np.ndarray,
+    last: np.ndarray,
+    out: np.ndarray,
+    background: np.ndarray,
+    anchors: np.ndarray,
+    change: np.ndarray,
+    states: np.ndarray,
+) -> bool:
+    state = states[0]
+    dx, dy = _find_shift(frame, background, anchors, state.shift_x, state.shift_y)
+    state.shift_x, state.shift_y = dx, dy
+    _move(frame, dx, dy, last, out)
+    gain = _find_gain(out, last)
+    if abs(gain - ONE) >= GAIN_STEP:
+        _amplify(last, gain)
+    counts = np.zeros(KEY_FRAME_CHANGE // SIDE + 1, np.int32)
+    for row in range(change.shape[0]):
+        for column in range(change.shape[1]):
+            x, y = column * SIDE, row * SIDE
+            change[row, column] = difference(out, x, y, last, x, y)
+    for amount in change.reshape(-1)[::3]:
+        counts[min(amount, KEY_FRAME_CHANGE) // SIDE] += 3
+    state.noise = _quantile(counts, change.size // 3) * SIDE
+    return counts[-1] < KEY_FRAME_SHARE * change.size
+
+
+@kernel
+def _learn(
+    frame: np.ndarray,
+    exact: np.ndarray,
+    background: np.ndarray,
+    anchors: np.ndarray,
+    states: np.ndarray,
+    gap_ms: int,
+) -> None:
+    state = states[0]
+    state.frames += 1
+    rate = np.int32(min(gap_ms * STRIPES * ONE // MEMORY_MS, ONE))
+    for y in range(state.frames % STRIPES, frame.shape[0], STRIPES):
+        seen, held, shown = frame[y], exact[y], background[y]
+        for x in range(len(seen)):
+            held[x] += (np.int32(seen[x]) * ONE - np.int32(held[x])) * rate >> 8
+            shown[x] = (held[x] + ONE // 2) >> 8
+    _choose_anchor(background, anchors, state.frames % len(anchors))

@@ -1,0 +1,238 @@
+"""Edge vectors: patches of foreground edge, followed from frame to frame in fixed point."""
+
+import numpy as np
+
+from edge.vision.background import LEAST_EDGE, Background
+from edge.vision.jit import inlined, kernel
+from edge.vision.patches import (
+    AREA,
+    ONE,
+    SIDE,
+    difference,
+    edge_strength,
+    inside,
+    refine,
+    search,
+)
+
+HISTORY = 20  # places kept for each edge: two seconds at the usual rate
+MOST_EDGES = 1024  # bounds the work on a frame
+SPACING = 4  # pixels between edges
+LEAST_CHANGE = 3 * AREA  # from the last frame, beyond noise, for something to be moving there
+NEAR = 2  # pixels around the predicted place in which an edge is sought
+FAR = 28  # pixels a frame that a new edge may have come
+FAR_SEARCHES = 12  # a frame; an edge found so leads its neighbours to the same movement
+LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
+UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
+RESTING_MS = 4000  # after which one that came to rest is left to the still regions
+
+EDGE = np.dtype(
+    [
+        ("x", "i4"),  # the patch's top left, in 256ths of a pixel
+        ("y", "i4"),
+        ("vx", "i4"),  # 256ths of a pixel a second, over the last frame or two
+        ("vy", "i4"),
+        ("rest_x", "i4"),  # where it was when it last counted as having moved
+        ("rest_y", "i4"),
+        ("rest_ms", "i4"),  # how much longer it may stay there
+        ("moved", "i4"),  # 1 once it has
+        ("age", "i4"),  # frames through which it has been followed
+        ("object", "i4"),  # id of the object that it last moved with, or 0
+        ("trail", "i4", (HISTORY, 2)),  # its place in frame n is at n % HISTORY
+    ]
+)
+
+
+class Edges:
+    """The edges being followed."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.table = np.zeros(MOST_EDGES, EDGE)
+        self.count = 0  # the rows in use
+        self.frame = 0  # the number of the latest frame
+        self.clock = np.zeros(HISTORY, np.int64)  # the time of frame n, in ms, at n % HISTORY
+        self._owners = np.zeros((shape[0] // SPACING + 2, shape[1] // SPACING + 2), np.int16)
+
+    def follow(
+        self, last: np.ndarray, picture: np.ndarray, background: Background, gap_ms: int
+    ) -> None:
+        """Move every edge from `last` into `picture`, and start new ones where things move."""
+        self.frame += 1
+        self.count = _follow(
+            self.table,
+            self.count,
+            self._owners,
+            (last, picture, background.picture),
+            background.change,
+            background.state,
+            self.clock,
+            self.frame,
+            gap_ms,
+        )
+
+
+@inlined
+def _pixel(place: int) -> int:
+    return (place + ONE // 2) >> 8
+
+
+@inlined
+def _cell(pixel: int) -> int:
+    return (pixel + SPACING // 2) // SPACING + 1  # the map has an empty border
+
+
+@inlined
+def _is_foreground(
+    picture: np.ndarray, x: int, y: int, background: np.ndarray, strength: int, noise: int
+) -> bool:
+    """Whether the patch differs from the background by more than a slight shift explains."""
+    return difference(picture, x, y, background, x, y) > strength + noise + LEAST_CHANGE // 2
+
+
+@inlined
+def _seek(a: np.ndarray, ax: int, ay: int, b: np.ndarray, x: int, y: int) -> tuple[int, int, int]:
+    """Search near (x, y), and once more if the best is at the rim."""
+    least, at_x, at_y = search(a, ax, ay, b, x, y, NEAR, 1)
+    if max(abs(at_x - x), abs(at_y - y)) == NEAR:
+        return search(a, ax, ay, b, at_x, at_y, NEAR, 1)
+    return least, at_x, at_y
+
+
+@inlined
+def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
+    """Move one edge on by a frame. False if it is lost."""
+    last, picture, background = pictures
+    x, y = _pixel(edge.x), _pixel(edge.y)
+    near_x, near_y = x + _pixel(edge.vx * gap_ms // 1000), y + _pixel(edge.vy * gap_ms // 1000)
+    if not (inside(last, x, y) and inside(picture, near_x, near_y)):
+        return False
+    least, at_x, at_y = _seek(last, x, y, picture, near_x, near_y)
+    strength = edge_strength(picture, at_x, at_y)
+    if strength < LEAST_EDGE * 2 // 3 + noise // 2 or least > strength * 3 // 2 + noise:
+        return False
+    if not _is_foreground(picture, at_x, at_y, background, strength, noise):
+        return False
+    dx, dy = refine(last, x, y, picture, at_x, at_y, least)
+    edge.x += dx
+    edge.y += dy
+    edge.vx = (edge.vx + dx * 1000 // gap_ms) // 2
+    edge.vy = (edge.vy + dy * 1000 // gap_ms) // 2
+    edge.age += 1
+    edge.rest_ms -= gap_ms
+    _note_travel(edge)
+    return edge.rest_ms > 0
+
+
+@inlined
+def _note_travel(edge: np.record) -> None:
+    if max(abs(edge.x - edge.rest_x), abs(edge.y - edge.rest_y)) >= LEAST_TRAVEL:
+        edge.rest_x, edge.rest_y, edge.rest_ms, edge.moved = edge.x, edge.y, RESTING_MS, 1
+
+
+@inlined
+def _trace(
+    edges: np.ndarray, owners: np.ndarray, pictures: tuple, x: int, y: int, gap_ms: int
+) -> tuple[int, int, int]:
+    """Where a new patch was in the last frame: near here, or where a neighbour came from."""
+    last, picture, _ = pictures
+    least, from_x, from_y = difference(picture, x, y, last, x, y), x, y
+    for row in range(_cell(y) - 1, _cell(y) + 2):
+        for column in range(_cell(x) - 1, _cell(x) + 2):
+            if owners[row, column]:
+                other = edges[owners[row, column] - 1]
+                at_x = x - _pixel(other.vx * gap_ms // 1000)
+                at_y = y - _pixel(other.vy * gap_ms // 1000)
+                if inside(last, at_x, at_y):
+                    amount = difference(picture, x, y, last, at_x, at_y)
+                    if amount < least:
+                        least, from_x, from_y = amount, at_x, at_y
+    return _seek(picture, x, y, last, from_x, from_y)
+
+
+@kernel
+def _seed(
+    edges: np.ndarray,
+    count: int,
+    owners: np.ndarray,
+    pictures: tuple,
+    change: np.ndarray,
+    noise: int,
+    frame: int,
+    gap_ms: int,
+) -> int:
+    """Start an edge on each free patch that has changed, has edges, and can be traced back."""
+    last, picture, background = pictures
+    moving = LEAST_CHANGE + noise * 3 // 2
+    rows, columns = change.shape
+    changed = np.flatnonzero(change.reshape(-1) > moving * 2 // 3)
+    far_searches = FAR_SEARCHES
+    for turn in range(len(changed) * 4):
+        # A large prime stride shares the far searches, and the last free rows, over the picture.
+        block = changed[(turn // 4 + frame * 31) * 7919 % len(changed)]
+        x = block % columns * SIDE - (turn & 1) * SPACING
+        y = block // columns * SIDE - (turn >> 1 & 1) * SPACING
+        x, y = max(x, 1), max(y, 1)
+        if count == len(edges) or owners[_cell(y), _cell(x)] or not inside(picture, x, y):
+            continue
+        unmoved = difference(picture, x, y, last, x, y)
+        if unmoved < moving:
+            continue
+        strength = edge_strength(picture, x, y)
+        if strength < LEAST_EDGE + noise // 2:
+            continue
+        if not _is_foreground(picture, x, y, background, strength, noise):
+            continue
+        least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
+        good = strength + noise
+        if least > good * 3 // 2 and far_searches:
+            far_searches -= 1
+            _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
+            least, from_x, from_y = search(picture, x, y, last, from_x, from_y, 1, 1)
+        if least > good:
+            continue
+        dx, dy = refine(picture, x, y, last, from_x, from_y, least)
+        edge = edges[count]
+        edge.x, edge.y = x * ONE, y * ONE
+        edge.vx, edge.vy = -dx * 1000 // gap_ms, -dy * 1000 // gap_ms
+        edge.rest_x, edge.rest_y, edge.rest_ms = edge.x + dx, edge.y + dy, UNMOVED_MS
+        edge.moved, edge.age, edge.object = 0, 1, 0
+        _record(edge, frame - 1, edge.rest_x, edge.rest_y)
+        _record(edge, frame, edge.x, edge.y)
+        _note_travel(edge)
+        count += 1
+        owners[_cell(y), _cell(x)] = count
+    return count
+
+
+@inlined
+def _record(edge: np.record, frame: int, x: int, y: int) -> None:
+    edge.trail[frame % HISTORY, 0] = x
+    edge.trail[frame % HISTORY, 1] = y
+
+
+@kernel
+def _follow(
+    edges: np.ndarray,
+    count: int,
+    owners: np.ndarray,
+    pictures: tuple,
+    change: np.ndarray,
+    state: np.ndarray,
+    clock: np.ndarray,
+    frame: int,
+    gap_ms: int,
+) -> int:
+    clock[frame % HISTORY] = clock[(frame - 1) % HISTORY] + gap_ms
+    noise = state[0].noise
+    owners[:] = 0
+    kept = 0
+    for index in range(count):  # oldest first, so the older of two on one spot stays
+        edge = edges[index]
+        if _advance(edge, pictures, noise, gap_ms):
+            row, column = _cell(_pixel(edge.y)), _cell(_pixel(edge.x))
+            if not owners[row, column]:
+                _record(edge, frame, edge.x, edge.y)
+                edges[kept] = edge
+                kept += 1
+                owners[row, column] = kept
+    return _seed(edges, kept, owners, pictures, change, noise, frame, gap_ms)
