@@ -1,0 +1,1 @@
+"""The device's side of the fleet: signed updates and requests, recordings, Home Assistant."""

@@ -1,0 +1,130 @@
+"""What is asked of a device through the broker, and what it answers. See docs/mqtt.md."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edge.recording import Verdict
+from edge.settings import Detect
+
+MOST_UPDATE_BYTES = 16 << 20  # the broker's configuration allows a little more
+MOST_REQUEST_BYTES = 16 << 10
+CHUNK_BYTES = 256 << 10  # of a reply: short enough not to hold up alerts on a slow link
+MOST_RECORD_SECONDS = 31 * 86_400
+
+Counter = Annotated[int, Meta(ge=1, le=(1 << 63) - 1)]
+Shelf = Literal["recordings", "lessons"]
+FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z", max_length=128)]
+
+
+class Action(Struct, frozen=True, forbid_unknown_fields=True, tag=str.lower, tag_field="do"):
+    """Unknown fields are refused, so that an old device never obeys half a command."""
+
+
+class Update(Action, frozen=True):
+    """Use these settings, the bundle that is the command's body, or both."""
+
+    detect: Detect | None = None
+    any_view: bool = False  # keep the bundle even if it does not recognise the camera's view
+
+
+class Rollback(Action, frozen=True):
+    """Go back to what ran before the last update."""
+
+
+class Record(Action, frozen=True):
+    """Record this many seconds of observations, although there is a bundle. 0 stops."""
+
+    seconds: Annotated[float, Meta(ge=0, le=MOST_RECORD_SECONDS)]
+
+
+class Fetch(Action, frozen=True):
+    """Send a shelf's files, as many as fit a reply, in order of name."""
+
+    shelf: Shelf
+    names: Annotated[tuple[FileName, ...], Meta(max_length=100)]
+
+
+class List(Action, frozen=True):
+    """Name a shelf's files with their sizes, in order, as many as fit a reply."""
+
+    shelf: Shelf
+    after: str = ""
+
+
+class Clip(Action, frozen=True):
+    """Send part of an alert's clip."""
+
+    alert: FileName
+    offset: Annotated[int, Meta(ge=0)] = 0
+
+
+class View(Action, frozen=True):
+    """Send what the camera sees now, as a JPEG."""
+
+
+Change = Update | Rollback
+Request = Record | Fetch | List | Clip | View
+
+
+class Command(Struct, frozen=True, forbid_unknown_fields=True):
+    """What is signed. Size and digest bind the body to it."""
+
+    device: str
+    camera: str
+    counter: Counter
+    action: Change | Request
+    size: int
+    sha256: str
+
+
+class Reply(Struct, frozen=True, omit_defaults=True):
+    """The answer to a request: one line of JSON, followed by the bytes that it describes."""
+
+    to: str  # the request's message id
+    error: str | None = None
+    counter: int | None = None  # given when the request's own was too low
+    files: dict[FileName, int] = {}  # sizes; after a fetch, the files follow in this order
+    size: int = 0  # of a whole clip
+    detect: Detect | None = None  # the settings that go with a view
+
+    def pack(self, body: bytes = b"") -> bytes:
+        return msgspec.json.encode(self) + b"\n" + body
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> tuple["Reply", bytes]:
+        head, _, body = payload.partition(b"\n")
+        return msgspec.json.decode(head, type=cls), body
+
+
+class Outcome(Struct, frozen=True):
+    """What became of an update or a rollback."""
+
+    to: str  # its message id
+    result: Literal["on_trial", "confirmed", "went_back", "refused"]
+    reason: str = ""
+
+
+class State(Struct, frozen=True, kw_only=True):
+    """What a camera runs, and how it came to."""
+
+    counter: int = 0  # of the last update or rollback that was accepted
+    bundle: str | None = None
+    detect: Detect = Detect()
+    accepted: Outcome | None = None  # the latest of each
+    refused: Outcome | None = None
+
+
+class Span(Struct, frozen=True):
+    """Some of a device's alert messages, by sequence number, both ends included."""
+
+    epoch: Annotated[str, Meta(max_length=64)]
+    first: Counter
+    last: Counter
+
+
+class Verdicts(Struct, frozen=True):
+    """A camera's reviewed alerts, by id. A verdict that was taken back is null."""
+
+    alerts: dict[FileName, Verdict | None]

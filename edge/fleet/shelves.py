@@ -1,0 +1,124 @@
+"""Observations kept on the device for training, within a disk budget."""
+
+import logging
+import secrets
+import shutil
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edge.alerts import Alert
+from edge.files import write_atomically
+from edge.recording import SUFFIX, Recorder, Recording
+from edge.vision.observation import STEP_SECONDS, Observation
+
+log = logging.getLogger(__name__)
+
+SPARE_BYTES = 200 << 20  # left free on the disk, since the outbox matters more
+LEAD_SECONDS = 5.0  # before an event's start: what the detectors remembered when it began
+REACH_SECONDS = 30.0  # the most of an event that is kept on either side of its alert
+
+
+class Shelf:
+    """A folder from which the oldest files go when it is full."""
+
+    def __init__(self, folder: Path, most_bytes: int) -> None:
+        self._folder, self._most_bytes = folder, most_bytes
+        for leftover in folder.glob(".*.part"):
+            leftover.unlink(missing_ok=True)
+        found = [(path.stat(), path.name) for path in folder.glob(f"*{SUFFIX}")]
+        found.sort(key=lambda entry: (entry[0].st_mtime, entry[1]))
+        self.sizes = {name: stat.st_size for stat, name in found}  # oldest first
+
+    def put(self, name: str, data: bytes) -> None:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            held = sum(self.sizes.values())
+            room = min(self._most_bytes, held + shutil.disk_usage(self._folder).free - SPARE_BYTES)
+            if len(data) > room:
+                log.warning("no room for observations in %s", self._folder)
+                return
+            while held + len(data) > room:
+                oldest = next(iter(self.sizes))
+                (self._folder / oldest).unlink(missing_ok=True)
+                held -= self.sizes.pop(oldest)
+            write_atomically(self._folder / name, data)
+            self.sizes[name] = len(data)
+        except OSError as error:
+            log.warning("cannot keep observations in %s: %s", self._folder, error.strerror)
+
+    def get(self, name: str) -> bytes | None:
+        try:
+            return (self._folder / name).read_bytes() if name in self.sizes else None
+        except FileNotFoundError:
+            del self.sizes[name]
+            return None
+
+
+@dataclass
+class _Open:
+    alert: Alert
+    steps: list[Observation]
+
+
+class Keeper:
+    """Cuts one camera's stream into recordings and lessons. It runs on the analysis loop."""
+
+    def __init__(
+        self, camera: str, keep: Callable[[str, str, Recording], None], recording: bool
+    ) -> None:
+        """`keep` is given the shelf, the file's name and its contents, and must not block."""
+        self._camera, self._keep = camera, keep
+        self.always = recording
+        self.seconds_left = 0.0
+        self._recorder = Recorder(camera)
+        self._recent: deque[Observation] = deque(maxlen=round(REACH_SECONDS / STEP_SECONDS))
+        self._open: dict[str, _Open] = {}
+
+    def add(self, observation: Observation, colour: Callable[[], np.ndarray]) -> None:
+        self._recent.append(observation)
+        for lesson in list(self._open.values()):
+            lesson.steps.append(observation)
+            if observation.time - lesson.alert.raised >= REACH_SECONDS:
+                self._close(lesson.alert.id)
+        if self.always or self.seconds_left > 0:
+            self.seconds_left = max(self.seconds_left - STEP_SECONDS, 0.0)
+            self._shelve(self._recorder.add(observation, colour))
+        else:
+            self.cut()
+
+    def follow(self, alerts: Iterable[Alert]) -> None:
+        """Open a lesson for each alert that began, and close that of each that ended."""
+        for alert in alerts:
+            if alert.end is None:
+                steps = [step for step in self._recent if step.time >= alert.start - LEAD_SECONDS]
+                self._open[alert.id] = _Open(alert, steps)
+            elif alert.id in self._open:
+                self._close(alert.id)
+
+    def cut(self) -> None:
+        """Shelve the recording so far."""
+        self._shelve(self._recorder.finish())
+
+    def restart(self) -> None:
+        """The stream broke off: nothing from before belongs with what comes after."""
+        self.cut()
+        for alert in list(self._open):
+            self._close(alert)
+        self._recent.clear()
+
+    def _shelve(self, recording: Recording | None) -> None:
+        if recording:
+            began = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(time.time() - recording.seconds))
+            recording.name = f"{self._camera} {began}"
+            # The token keeps names apart when the clock has been set back.
+            self._keep("recordings", f"{began}-{secrets.token_hex(3)}{SUFFIX}", recording)
+
+    def _close(self, alert_id: str) -> None:
+        lesson = self._open.pop(alert_id)
+        recording = Recording(f"alert {alert_id}", lesson.steps, box=lesson.alert.box)
+        self._keep("lessons", alert_id + SUFFIX, recording)

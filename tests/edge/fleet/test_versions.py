@@ -1,0 +1,111 @@
+import os
+import signal
+import sys
+from itertools import count
+
+import numpy as np
+import pytest
+
+from edge import files
+from edge.bundle import Bundle, Info
+from edge.fleet import versions as module
+from edge.fleet.signing import Refused
+from edge.fleet.versions import Setup, Trial, Versions
+from edge.settings import Detect
+
+A, B, C = (Bundle(Info(clips=n), np.zeros((8, 8, 3), np.uint8), {}) for n in range(3))
+PLAIN, KEEN = Detect(), Detect(sensitivity=2)
+
+
+def started(folder, bundle=A, detect=PLAIN):
+    versions = Versions(folder, Setup(bundle, detect))
+    setup = versions.start()
+    return versions, (setup.bundle_id, setup.detect)
+
+
+def stage(versions, bundle=None, detect=None):
+    data = bundle.to_bytes() if bundle else b""
+    versions.stage(versions.ledger.counter + 1, Trial(versions.merged(data, detect), "id"), data)
+
+
+def push(versions, bundle=None, detect=None):
+    stage(versions, bundle, detect)
+    versions.confirm()
+
+
+def test_pushed_parts_add_up_and_outlive_a_restart(tmp_path):
+    versions, _ = started(tmp_path)
+    push(versions, bundle=B)
+    push(versions, detect=KEEN)
+    assert started(tmp_path)[1] == (B.id, KEEN)
+
+
+def test_a_rollback_undoes_the_last_push_that_changed_something(tmp_path):
+    versions, _ = started(tmp_path)
+    for bundle in (B, C, C):
+        push(versions, bundle)
+    assert versions.roll_back(9, "id").bundle_id == B.id
+    assert len(list(tmp_path.glob("*.bundle"))) == 1
+    with pytest.raises(Refused, match="nothing to go back to"):
+        versions.roll_back(10, "id")
+
+
+def test_editing_the_configuration_undoes_a_push_of_the_same_part(tmp_path):
+    push(started(tmp_path)[0], B, KEEN)
+    edited = Detect(still_seconds=5)
+    assert started(tmp_path, detect=edited)[1] == (B.id, edited)
+
+
+def test_a_trial_outlives_one_stop_but_not_two(tmp_path):
+    stage(started(tmp_path)[0], B)
+    assert started(tmp_path)[1] == (B.id, PLAIN)
+    versions, running = started(tmp_path)
+    assert (running, versions.ledger.outcome.result) == ((A.id, PLAIN), "went_back")
+
+
+def test_a_bundle_that_rots_on_the_card_gives_way_to_the_one_before(tmp_path):
+    versions, _ = started(tmp_path)
+    push(versions, B)
+    push(versions, C)
+    (tmp_path / versions.ledger.current.bundle).write_bytes(b"")
+    assert started(tmp_path)[1] == (B.id, PLAIN)
+
+
+@pytest.mark.parametrize("text, cause", [("{", "truncated"), ('{"version":2}', "newer format")])
+def test_an_unreadable_ledger_leaves_the_configuration_in_force(tmp_path, caplog, text, cause):
+    (tmp_path / "ledger.json").write_text(text)
+    assert started(tmp_path)[1] == (A.id, PLAIN)
+    assert cause in caplog.text
+
+
+def die_at_line(number):
+    lines = count()
+
+    def trace(frame, event, argument):
+        if frame.f_code.co_filename not in (module.__file__, files.__file__):
+            return None
+        if event == "line" and next(lines) == number:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+    sys.settrace(trace)
+
+
+def test_sigkill_at_every_line_of_an_update_leaves_a_whole_version(tmp_path):
+    seen = set()
+    for line in count():
+        versions, _ = started(tmp_path / str(line))
+        push(versions, B)
+        if not (child := os.fork()):
+            try:
+                die_at_line(line)
+                push(versions, C, KEEN)
+                versions.roll_back(9, "id")
+            finally:
+                os._exit(0)
+        killed = os.WIFSIGNALED(os.waitpid(child, 0)[1])
+        versions, running = started(tmp_path / str(line))
+        seen.add((versions.ledger.counter, running[0], running[1].sensitivity))
+        if not killed:
+            break
+    assert seen == {(1, B.id, 1), (2, C.id, 2), (9, B.id, 1)}
