@@ -8,24 +8,24 @@ from edge.vision.patches import (
     AREA,
     ONE,
     SIDE,
+    core_difference,
     difference,
     edge_strength,
     inside,
-    refine,
     search,
+    settle,
 )
 
 HISTORY = 20  # places kept for each edge: two seconds at the usual rate
 MOST_EDGES = 1024  # bounds the work on a frame
-SPACING = 4  # pixels between edges
+SPACING = 5  # pixels between edges
 LEAST_CHANGE = 3 * AREA  # from the last frame, beyond noise, for something to be moving there
-NEAR = 2  # pixels around the predicted place in which an edge is sought
+MOVES = 4  # pixels from the predicted place within which an edge is sought
 FAR = 28  # pixels a frame that a new edge may have come
 FAR_SEARCHES = 12  # a frame; an edge found so leads its neighbours to the same movement
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
 RESTING_MS = 4000  # after which one that came to rest is left to the still regions
-
 EDGE = np.dtype(
     [
         ("x", "i4"),  # the patch's top left, in 256ths of a pixel
@@ -82,37 +82,37 @@ def _cell(pixel: int) -> int:
 
 
 @inlined
-def _is_foreground(
-    picture: np.ndarray, x: int, y: int, background: np.ndarray, strength: int, noise: int
-) -> bool:
-    """Whether the patch differs from the background by more than a slight shift explains."""
-    return difference(picture, x, y, background, x, y) > strength + noise + LEAST_CHANGE // 2
+def _worst_match(pictures: tuple, x: int, y: int, least_edge: int, noise: int) -> int:
+    """The difference up to which a match for this patch is believed; -1 if it is no edge.
 
-
-@inlined
-def _seek(a: np.ndarray, ax: int, ay: int, b: np.ndarray, x: int, y: int) -> tuple[int, int, int]:
-    """Search near (x, y), and once more if the best is at the rim."""
-    least, at_x, at_y = search(a, ax, ay, b, x, y, NEAR, 1)
-    if max(abs(at_x - x), abs(at_y - y)) == NEAR:
-        return search(a, ax, ay, b, at_x, at_y, NEAR, 1)
-    return least, at_x, at_y
+    Bodies bend and blur, so the more a patch stands out from the background, the more it
+    may change.
+    """
+    _, picture, background = pictures
+    contrast = core_difference(picture, background, x, y) - noise
+    if contrast <= LEAST_CHANGE:
+        return -1
+    strength = edge_strength(picture, x, y)
+    if strength < least_edge + noise // 2 or contrast <= (strength + LEAST_CHANGE) // 2:
+        return -1  # a slight shift of the background would explain it
+    return max(strength, contrast // 4) + noise
 
 
 @inlined
 def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     """Move one edge on by a frame. False if it is lost."""
-    last, picture, background = pictures
+    last, picture, _ = pictures
     x, y = _pixel(edge.x), _pixel(edge.y)
     near_x, near_y = x + _pixel(edge.vx * gap_ms // 1000), y + _pixel(edge.vy * gap_ms // 1000)
     if not (inside(last, x, y) and inside(picture, near_x, near_y)):
         return False
-    least, at_x, at_y = _seek(last, x, y, picture, near_x, near_y)
-    strength = edge_strength(picture, at_x, at_y)
-    if strength < LEAST_EDGE * 2 // 3 + noise // 2 or least > strength * 3 // 2 + noise:
+    least, at_x, at_y = settle(last, x, y, picture, near_x, near_y, MOVES)
+    now_x, now_y = _pixel(at_x), _pixel(at_y)
+    if not inside(picture, now_x, now_y):
         return False
-    if not _is_foreground(picture, at_x, at_y, background, strength, noise):
+    if least > _worst_match(pictures, now_x, now_y, LEAST_EDGE * 2 // 3, noise) * 3 // 2:
         return False
-    dx, dy = refine(last, x, y, picture, at_x, at_y, least)
+    dx, dy = at_x - x * ONE, at_y - y * ONE
     edge.x += dx
     edge.y += dy
     edge.vx = (edge.vx + dx * 1000 // gap_ms) // 2
@@ -146,7 +146,7 @@ def _trace(
                     amount = difference(picture, x, y, last, at_x, at_y)
                     if amount < least:
                         least, from_x, from_y = amount, at_x, at_y
-    return _seek(picture, x, y, last, from_x, from_y)
+    return settle(picture, x, y, last, from_x, from_y, MOVES)
 
 
 @kernel
@@ -161,7 +161,7 @@ def _seed(
     gap_ms: int,
 ) -> int:
     """Start an edge on each free patch that has changed, has edges, and can be traced back."""
-    last, picture, background = pictures
+    last, picture, _ = pictures
     moving = LEAST_CHANGE + noise * 3 // 2
     rows, columns = change.shape
     changed = np.flatnonzero(change.reshape(-1) > moving * 2 // 3)
@@ -169,28 +169,25 @@ def _seed(
     for turn in range(len(changed) * 4):
         # A large prime stride shares the far searches, and the last free rows, over the picture.
         block = changed[(turn // 4 + frame * 31) * 7919 % len(changed)]
-        x = block % columns * SIDE - (turn & 1) * SPACING
-        y = block // columns * SIDE - (turn >> 1 & 1) * SPACING
+        x = block % columns * SIDE - (turn & 1) * (SIDE // 2)
+        y = block // columns * SIDE - (turn >> 1 & 1) * (SIDE // 2)
         x, y = max(x, 1), max(y, 1)
         if count == len(edges) or owners[_cell(y), _cell(x)] or not inside(picture, x, y):
             continue
         unmoved = difference(picture, x, y, last, x, y)
         if unmoved < moving:
             continue
-        strength = edge_strength(picture, x, y)
-        if strength < LEAST_EDGE + noise // 2:
-            continue
-        if not _is_foreground(picture, x, y, background, strength, noise):
+        worst = _worst_match(pictures, x, y, LEAST_EDGE, noise)
+        if worst < 0:
             continue
         least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
-        good = strength + noise
-        if least > good * 3 // 2 and far_searches:
+        if least > worst * 3 // 2 and far_searches:
             far_searches -= 1
             _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
-            least, from_x, from_y = search(picture, x, y, last, from_x, from_y, 1, 1)
-        if least > good:
+            least, from_x, from_y = settle(picture, x, y, last, from_x, from_y, MOVES)
+        if least > worst:
             continue
-        dx, dy = refine(picture, x, y, last, from_x, from_y, least)
+        dx, dy = from_x - x * ONE, from_y - y * ONE
         edge = edges[count]
         edge.x, edge.y = x * ONE, y * ONE
         edge.vx, edge.vy = -dx * 1000 // gap_ms, -dy * 1000 // gap_ms

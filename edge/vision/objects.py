@@ -9,41 +9,47 @@ from edge.vision.patches import ONE, SIDE
 
 WINDOW_MS = 450  # an edge's velocity is taken over this long: about one stride of a walker
 LEAST_EDGES = 3  # fewer are too often a leg or a mismatch
-NEIGHBOURHOOD = 10 * ONE  # edges further apart than this are not directly of one object
-ALIKE_SLACK = 3 * ONE  # a second: velocities are alike within this, plus a share of the speed
+NEIGHBOURHOOD = 9 * ONE  # edges further apart than this are not directly of one object
+ALIKE_SLACK = 3 * ONE // 2  # a second: velocities are alike within this, plus a share of the speed
 ALIKE_SHARE = 0.2
 MOST_OBJECTS = 96
+LOST_SECONDS = 0.7  # for which an object that vanishes may be found again under its id
 
 # An edge at this step, in 256ths of a pixel and those a second.
 _MOVER = np.dtype(
     [("edge", "i4"), ("x", "i4"), ("y", "i4"), ("vx", "i4"), ("vy", "i4"), ("ms", "i4")]
 )
+# An object as it was last seen, and how many seconds ago.
+_KNOWN = np.dtype([*OBJECT.descr, ("lost", "f4")])
 
 
 class Objects:
     """Groups the edges at each step, and keeps each group's identity from step to step."""
 
     def __init__(self) -> None:
-        self._last = np.empty(0, OBJECT)
+        self._known = np.zeros(2 * MOST_OBJECTS, _KNOWN)
+        self._known["lost"] = np.inf
+        self._found = np.empty(MOST_OBJECTS, OBJECT)
         self._next_id = 1
 
     def group(self, edges: Edges, shape: tuple[int, ...], elapsed: float) -> np.ndarray:
         """The objects now, `elapsed` seconds after the last call. Marks each edge with its own."""
-        if not edges.count:
-            self._last = self._last[:0]
-            return self._last
-        out = np.empty(MOST_OBJECTS, OBJECT)
-        live = edges.table[: edges.count]
-        count, self._next_id = _group(
-            live, edges.clock, edges.frame, shape, self._last, elapsed, self._next_id, out
+        found, self._next_id = _group(
+            edges.table[: edges.count],
+            edges.clock,
+            edges.frame,
+            shape,
+            self._known,
+            elapsed,
+            self._next_id,
+            self._found,
         )
-        self._last = out[:count].copy()
-        return self._last
+        return self._found[:found].copy()
 
 
 @kernel
 def _measure(edges: np.ndarray, clock: np.ndarray, frame: int) -> np.ndarray:
-    """The edges that can be trusted, with their velocities, ordered from left to right."""
+    """The edges that can be trusted, with their velocities."""
     now = clock[frame % HISTORY]
     window = 1
     while window < min(frame, HISTORY - 1):
@@ -139,19 +145,50 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
 
 
 @inlined
-def _ancestor(
-    edges: np.ndarray, movers: np.ndarray, members: np.ndarray, last: np.ndarray, taken: np.ndarray
-) -> int:
-    """The row of `last`, not yet taken, that most of these edges belonged to; or -1."""
+def _heir(edges: np.ndarray, movers: np.ndarray, members: np.ndarray, known: np.ndarray) -> int:
+    """The row of `known`, not yet found at this step, that most of these edges were in; or -1."""
     best, most = -1, 0
-    for row in range(len(last)):
-        if not taken[row]:
-            votes = 0
-            for member in members:
-                votes += edges[movers[member].edge].object == last[row].id
-            if votes > most:
-                best, most = row, votes
+    for start in range(0, len(members), max(len(members) // 4, 1)):
+        candidate = edges[movers[members[start]].edge].object
+        votes = 0
+        for member in members:
+            votes += edges[movers[member].edge].object == candidate
+        if candidate and votes > most:
+            for row in range(len(known)):
+                if known[row].id == candidate and 0 < known[row].lost <= LOST_SECONDS:
+                    best, most = row, votes
     return best
+
+
+@inlined
+def _successor(found: np.record, known: np.ndarray, aspect: float) -> int:
+    """The row of a lost object that would be here by now, moving so; or -1."""
+    vx, vy = found.velocity[0], found.velocity[1]
+    best, most = -1, 0.0
+    for row in range(len(known)):
+        old = known[row]
+        if not 0 < old.lost <= LOST_SECONDS:
+            continue
+        old_vx, old_vy = old.velocity[0], old.velocity[1]
+        if (vx - old_vx) ** 2 + (vy - old_vy) ** 2 > (vx * vx + vy * vy) / 4:
+            continue
+        dx, dy = (vx + old_vx) / 2 * old.lost, (vy + old_vy) / 2 * old.lost / aspect
+        across = min(found.box[2], old.box[2] + dx) - max(found.box[0], old.box[0] + dx)
+        down = min(found.box[3], old.box[3] + dy) - max(found.box[1], old.box[1] + dy)
+        if across > 0 and across * down > most:
+            best, most = row, across * down
+    return best
+
+
+@inlined
+def _remember(found: np.record, old: np.record) -> None:
+    """Give `found` the identity of `old`, and keep it there."""
+    found.id = old.id
+    found.age = old.age = _rounded(old.age + old.lost, 64)
+    old.lost = 0
+    for side in range(4):
+        old.box[side] = found.box[side]
+    old.velocity[0], old.velocity[1] = found.velocity[0], found.velocity[1]
 
 
 @kernel
@@ -160,7 +197,7 @@ def _group(
     clock: np.ndarray,
     frame: int,
     shape: tuple,
-    last: np.ndarray,
+    known: np.ndarray,
     elapsed: float,
     next_id: int,
     out: np.ndarray,
@@ -175,24 +212,26 @@ def _group(
     for index, root in enumerate(roots):
         grouped[ends[root]] = index
         ends[root] += 1
-    taken = np.zeros(len(last), np.bool_)
-    count = 0
-    while count < len(out) and len(sizes):
-        root = sizes.argmax()  # largest first: when an object splits, that part keeps its id
-        if sizes[root] < LEAST_EDGES:
-            break
+    for old in known:
+        old.lost += elapsed
+    # Largest first: when an object splits, that part keeps its id.
+    large = np.flatnonzero(sizes >= LEAST_EDGES)
+    large = large[np.argsort(-sizes[large] * len(sizes) + large)][: len(out)]
+    for found, root in zip(out, large):  # noqa: B905
         members = grouped[ends[root] - sizes[root] : ends[root]]
-        sizes[root] = 0
-        found = out[count]
         _describe(movers, members, shape, found)
-        row = _ancestor(edges, movers, members, last, taken)
+        found.id = 0
+        row = _heir(edges, movers, members, known)
         if row >= 0:
-            taken[row] = True
-            found.id, found.age = last[row].id, _rounded(last[row].age + elapsed, 64)
-        else:
-            found.id, found.age = next_id, 0
-            next_id = next_id % (1 << 30) + 1
-        for member in members:
+            _remember(found, known[row])
+    for found, root in zip(out, large):  # noqa: B905
+        if not found.id:
+            row = _successor(found, known, shape[0] / shape[1])
+            if row < 0:
+                row = known.lost.argmax()
+                known[row].id, known[row].age, known[row].lost = next_id, 0, 0
+                next_id = next_id % (1 << 30) + 1
+            _remember(found, known[row])
+        for member in grouped[ends[root] - sizes[root] : ends[root]]:
             edges[movers[member].edge].object = found.id
-        count += 1
-    return count, next_id
+    return len(large), next_id

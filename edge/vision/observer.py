@@ -33,24 +33,24 @@ class Observer:
     """Frames in; an observation out at each step."""
 
     def __init__(self) -> None:
-        self.rate = RATE
+        self.time = -math.inf  # of the last frame analysed
         self._objects = Objects()
-        self._frame_time = self._step_due = self._step_time = -math.inf
+        self._step_due = self._step_time = -math.inf
         self._picture = np.empty((0, 0), np.uint8)
 
-    def due(self, seconds: float) -> bool:
+    def due(self, seconds: float, rate: float = RATE) -> bool:
         """Whether a frame at this time would be analysed."""
-        return not 0 <= seconds - self._frame_time < EARLY / self.rate
+        return not 0 <= seconds - self.time < EARLY / rate
 
-    def observe(self, gray: np.ndarray, seconds: float) -> Observation | None:
-        if not self.due(seconds):
+    def observe(self, gray: np.ndarray, seconds: float, rate: float = RATE) -> Observation | None:
+        if not self.due(seconds, rate):
             return None
         if not (isinstance(gray, np.ndarray) and gray.ndim == 2 and gray.dtype == np.uint8):
             raise UserError("a frame must be a 2-D uint8 array of grey levels")
         if not gray.size or not math.isfinite(seconds):
             raise UserError("a frame must have pixels and a finite time")
         small = reduce(gray)
-        gap, self._frame_time = seconds - self._frame_time, seconds
+        gap, self.time = seconds - self.time, seconds
         if small.shape != self._picture.shape or gap < 0:
             self._start(small, seconds)
             return None

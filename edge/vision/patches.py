@@ -17,23 +17,23 @@ from edge.vision.jit import inlined
 SIDE = 8
 AREA = SIDE * SIDE
 ONE = 256  # fixed point: places and gains count in 256ths
-_BYTES = ir.VectorType(ir.IntType(8), AREA)
-_WORDS = ir.VectorType(ir.IntType(32), AREA)
+CORE = 4  # the side of a patch's middle
 
 
-def _load(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """A patch, given as (picture, x, y), as one vector of 64 bytes."""
+def _load(context: Any, builder: Any, kinds: Any, values: Any, side: int) -> Any:
+    """A square, given as (picture, x, y), as one vector with 32 bits for each pixel."""
     picture = context.make_array(kinds[0])(context, builder, values[0])
     x, y = (context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2))
     width = builder.extract_value(picture.shape, 1)
     at = builder.gep(picture.data, [builder.add(builder.mul(y, width), x)])
-    row = ir.IntType(8 * SIDE)
-    rows = ir.Constant(ir.VectorType(row, SIDE), None)
-    for index in range(SIDE):
+    row = ir.IntType(8 * side)
+    rows = ir.Constant(ir.VectorType(row, side), None)
+    for index in range(side):
         pixels = builder.load(builder.bitcast(at, row.as_pointer()), align=1)
         rows = builder.insert_element(rows, pixels, ir.IntType(32)(index))
         at = builder.gep(at, [width])
-    return builder.bitcast(rows, _BYTES)
+    square = builder.bitcast(rows, ir.VectorType(ir.IntType(8), side * side))
+    return builder.zext(square, ir.VectorType(ir.IntType(32), side * side))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -42,32 +42,37 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 def _add_up(builder: Any, words: Any) -> Any:
-    total = _call(builder, f"llvm.vector.reduce.add.v{AREA}i32", ir.IntType(32), words)
+    total = _call(builder, f"llvm.vector.reduce.add.v{words.type.count}i32", ir.IntType(32), words)
     return builder.zext(total, ir.IntType(64))
 
 
-@intrinsic
-def _sad(typing: Any, a: Any, ax: Any, ay: Any, b: Any, bx: Any, by: Any) -> Any:
-    """Written as portable vector code, since numba does not vectorise the same as loops.
+def _sad(side: int) -> Any:
+    """The sum of absolute differences of two squares, as portable vector code.
 
-    LLVM makes it `psadbw` on x86-64 and `uabd` on aarch64.
+    numba does not vectorise the same as loops. LLVM makes this `psadbw` on x86-64 and `uabd` on
+    aarch64.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        first = builder.zext(_load(context, builder, signature.args[:3], values[:3]), _WORDS)
-        second = builder.zext(_load(context, builder, signature.args[3:], values[3:]), _WORDS)
-        gaps = builder.sub(first, second)
-        sizes = _call(builder, f"llvm.abs.v{AREA}i32", _WORDS, gaps, ir.IntType(1)(0))
+        first = _load(context, builder, signature.args[:3], values[:3], side)
+        gaps = builder.sub(first, _load(context, builder, signature.args[3:], values[3:], side))
+        sizes = _call(builder, f"llvm.abs.v{side * side}i32", gaps.type, gaps, ir.IntType(1)(0))
         return _add_up(builder, sizes)
 
-    return types.int64(a, ax, ay, b, bx, by), generate
+    @intrinsic
+    def sad(typing: Any, a: Any, ax: Any, ay: Any, b: Any, bx: Any, by: Any) -> Any:
+        return types.int64(a, ax, ay, b, bx, by), generate
+
+    return sad
+
+
+_patch_sad, _core_sad = _sad(SIDE), _sad(CORE)
 
 
 @intrinsic
 def _sum(typing: Any, a: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        patch = _load(context, builder, signature.args, values)
-        return _add_up(builder, builder.zext(patch, _WORDS))
+        return _add_up(builder, _load(context, builder, signature.args, values, SIDE))
 
     return types.int64(a, x, y), generate
 
@@ -75,7 +80,14 @@ def _sum(typing: Any, a: Any, x: Any, y: Any) -> Any:
 @inlined
 def difference(a: np.ndarray, ax: int, ay: int, b: np.ndarray, bx: int, by: int) -> int:
     """The sum of absolute differences between two patches."""
-    return _sad(a, ax, ay, b, bx, by)
+    return _patch_sad(a, ax, ay, b, bx, by)
+
+
+@inlined
+def core_difference(a: np.ndarray, b: np.ndarray, x: int, y: int) -> int:
+    """The difference between the middles of a patch in two pictures, scaled to a whole patch."""
+    x, y = x + (SIDE - CORE) // 2, y + (SIDE - CORE) // 2
+    return _core_sad(a, x, y, b, x, y) * (SIDE // CORE) ** 2
 
 
 @inlined
@@ -135,11 +147,21 @@ def _vertex(before: int, at: int, after: int) -> int:
 
 
 @inlined
-def refine(
-    a: np.ndarray, ax: int, ay: int, b: np.ndarray, bx: int, by: int, least: int
-) -> tuple[int, int]:
-    """The movement from a patch of `a` to its match in `b`, in 256ths of a pixel."""
-    left, right = difference(a, ax, ay, b, bx - 1, by), difference(a, ax, ay, b, bx + 1, by)
-    above, below = difference(a, ax, ay, b, bx, by - 1), difference(a, ax, ay, b, bx, by + 1)
-    dx = (bx - ax) * ONE + _vertex(left, least, right)
-    return dx, (by - ay) * ONE + _vertex(above, least, below)
+def settle(
+    a: np.ndarray, ax: int, ay: int, b: np.ndarray, bx: int, by: int, moves: int
+) -> tuple[int, int, int]:
+    """Walk downhill from (bx, by), which is `inside`, towards the best match for a patch of `a`.
+
+    Gives the difference there, and the place in 256ths of a pixel.
+    """
+    least = difference(a, ax, ay, b, bx, by)
+    while True:
+        left, right = difference(a, ax, ay, b, bx - 1, by), difference(a, ax, ay, b, bx + 1, by)
+        above, below = difference(a, ax, ay, b, bx, by - 1), difference(a, ax, ay, b, bx, by + 1)
+        lowest = min(left, right, above, below)
+        dx = (right == lowest) - (left == lowest)
+        dy = 0 if dx else (below == lowest) - (above == lowest)
+        if lowest >= least or not moves or not inside(b, bx + dx, by + dy):
+            x = bx * ONE + _vertex(left, least, right)
+            return least, x, by * ONE + _vertex(above, least, below)
+        least, bx, by, moves = lowest, bx + dx, by + dy, moves - 1

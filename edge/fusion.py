@@ -1,0 +1,155 @@
+"""From the detectors' findings, step by step, to one alert for each event."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import get_args
+
+import msgspec
+import numpy as np
+
+from edge.alerts import Alert, Box, Kind, Point
+from edge.detectors.base import Finding
+from edge.vision.observation import STEP_SECONDS, Observation
+from edge.zones import Zones
+
+SUSTAIN = 0.6  # of the threshold: an object that raised an alert keeps it open down to this
+QUIET_SECONDS = 3.0  # with no evidence, after which an event is over; bridges a passing obstacle
+TOGETHER_SECONDS = 3.0  # things that are left or stop within this of each other are one event
+TRAIL_SECONDS = 8.0
+MOST_OPEN = 32  # beyond this, more of the same join an open alert
+KINDS: tuple[Kind, ...] = get_args(Kind)
+STANDING: set[Kind] = {"left_object", "removed_object", "stopped"}
+APART: set[Kind] = {"camera_tamper", "rule"}  # never merged with what was learned
+
+
+@dataclass
+class _Event:
+    alert: Alert
+    seen: float  # when it last had evidence
+    latest: list[Finding]  # that evidence
+    reasons: dict[str, Finding] = field(default_factory=dict)  # each detector's strongest
+
+    def concerns(self, finding: Finding) -> bool:
+        """Whether the finding is about an object of this event."""
+        if _family(finding) != _family(self.alert):
+            return False
+        return any(_same_thing(finding, other) for other in self.latest)
+
+    def resembles(self, finding: Finding, time: float) -> bool:
+        """Whether the finding is another object doing the same at once."""
+        if (finding.kind, finding.rule) != (self.alert.kind, self.alert.rule):
+            return False
+        return finding.kind not in STANDING or time - self.alert.raised <= TOGETHER_SECONDS
+
+    def add(self, detector: str, finding: Finding, time: float) -> None:
+        if time != self.seen:
+            self.seen, self.latest = time, []
+        self.latest.append(finding)
+        if detector not in self.reasons or finding.score > self.reasons[detector].score:
+            self.reasons[detector] = finding
+
+    def summary(self) -> Alert:
+        findings = sorted(self.reasons.values(), key=lambda one: KINDS.index(one.kind))
+        reason = "; ".join(dict.fromkeys(one.reason for one in findings))
+        return msgspec.structs.replace(
+            self.alert,
+            kind=findings[0].kind,
+            score=round(max(one.score for one in findings), 3),
+            reason=f"{reason[:1].upper()}{reason[1:]}.",
+        )
+
+
+class Fusion:
+    def __init__(
+        self, zones: Zones, new_id: Callable[[], str], route_of: Callable[[int], str | None]
+    ) -> None:
+        self._zones, self._new_id, self._route_of = zones, new_id, route_of
+        self._events: list[_Event] = []
+        self._recent: deque[np.ndarray] = deque(maxlen=round(TRAIL_SECONDS / STEP_SECONDS))
+
+    def update(
+        self, observation: Observation, findings: list[tuple[str, Finding]], threshold: float
+    ) -> list[Alert]:
+        """The alerts that begin or end, given findings that reach `SUSTAIN` of the threshold."""
+        self._recent.append(observation.objects)
+        if not (findings or self._events):
+            return []
+        time, before = observation.time, len(self._events)
+        owners = [self._owner(finding) for _, finding in findings]
+        for (detector, finding), event in zip(findings, owners, strict=True):
+            if event is None and finding.score >= threshold:
+                event = self._owner(finding) or self._place(finding, time)
+            if event:
+                event.add(detector, finding, time)
+        for event in self._events:
+            count = _count([one for one in event.latest if one.score >= threshold])
+            if count > event.alert.count:
+                event.alert = msgspec.structs.replace(event.alert, count=count)
+        begun = [event.summary() for event in self._events[before:]]
+        return self._close(lambda event: not 0 <= time - event.seen < QUIET_SECONDS) + begun
+
+    def finish(self) -> list[Alert]:
+        self._recent.clear()
+        return self._close(lambda _: True)
+
+    def _owner(self, finding: Finding) -> _Event | None:
+        return next((event for event in self._events if event.concerns(finding)), None)
+
+    def _place(self, finding: Finding, time: float) -> _Event:
+        """The event that a finding about a new object joins or begins."""
+        crowded = len(self._events) >= MOST_OPEN
+        for event in self._events:
+            if event.resembles(finding, time) or (crowded and event.alert.kind == finding.kind):
+                return event
+        left, top, right, bottom = (round(float(side), 4) for side in finding.box)
+        alert = Alert(
+            id=self._new_id(),
+            kind=finding.kind,
+            score=finding.score,
+            reason=finding.reason,
+            box=(left, top, right, bottom),
+            start=round(min(float(finding.start), time), 3),
+            raised=round(time, 3),
+            trail=self._trail(finding.subject),
+            area=self._zones.name(finding.box),
+            rule=finding.rule,
+            route=None if finding.subject is None else self._route_of(finding.subject),
+        )
+        self._events.append(_Event(alert, time, []))
+        return self._events[-1]
+
+    def _trail(self, subject: int | None) -> tuple[Point, ...]:
+        boxes = [
+            box for step in self._recent for box in step["box"][step["id"] == subject].tolist()
+        ]
+        return tuple((round((a + c) / 2, 3), round((b + d) / 2, 3)) for a, b, c, d in boxes)
+
+    def _close(self, is_over: Callable[[_Event], bool]) -> list[Alert]:
+        over = [event for event in self._events if is_over(event)]
+        self._events = [event for event in self._events if not is_over(event)]
+        return [
+            msgspec.structs.replace(event.summary(), end=round(event.seen + STEP_SECONDS, 3))
+            for event in over
+        ]
+
+
+def _family(one: Finding | Alert) -> object:
+    """Evidence is merged only within a family: a passer-by is not the bag that it passes."""
+    return (one.kind, one.rule) if one.kind in APART else one.kind in STANDING
+
+
+def _same_thing(a: Finding, b: Finding) -> bool:
+    return (a.subject is not None and a.subject == b.subject) or _touch(a.box, b.box)
+
+
+def _touch(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+
+def _count(findings: list[Finding]) -> int:
+    """How many separate things these are."""
+    return sum(
+        not any(_same_thing(one, other) for other in findings[:index])
+        for index, one in enumerate(findings)
+    )

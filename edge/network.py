@@ -1,0 +1,54 @@
+"""The fallback network, and the knowledge base that remembers its answers."""
+
+import numpy as np
+import onnxruntime
+
+from edge.strings import ALPHABET, FITS, MOVING, PACE_STEPS, PACES, SIZES, STILL, WINDOW
+
+WINDOWS = ALPHABET**WINDOW  # a key is size class * WINDOWS + the symbols, as digits, oldest first
+SLOTS = 16381  # answers remembered; a prime, so that keys spread evenly
+ORDINARY_ODDS, RARE_ODDS = -5.0, 5.0  # log odds of "made up" at which rarity is 0 and 1
+KNOWLEDGE = np.dtype([("key", "i4"), ("rarity", "f4")])
+
+
+def _symbol_inputs() -> np.ndarray:
+    """For each symbol: present, still, its fit (one of five), slow, and how fast."""
+    inputs = np.zeros((ALPHABET, FITS + 4), np.float32)
+    fit, pace = np.divmod(np.arange(FITS * PACES), PACES)
+    inputs[STILL:, 0] = inputs[STILL, 1] = 1
+    inputs[MOVING:, 2:-2] = np.eye(FITS)[fit]
+    inputs[MOVING:, -2] = pace == 0
+    inputs[MOVING:, -1] = np.r_[0, 0, PACE_STEPS[1:]][pace] / 2
+    return inputs
+
+
+_SYMBOL_INPUTS = _symbol_inputs()
+_SIZE_INPUTS = np.linspace(-1, 1, SIZES, dtype=np.float32)[:, None]
+DIGITS = ALPHABET ** np.arange(WINDOW - 1, -1, -1)
+
+
+def inputs(keys: np.ndarray) -> np.ndarray:
+    """What the network sees. It depends on the key alone, so remembering changes no result."""
+    symbols = _SYMBOL_INPUTS[keys[:, None] // DIGITS % ALPHABET].reshape(len(keys), -1)
+    return np.concatenate((symbols, _SIZE_INPUTS[keys // WINDOWS]), axis=1)
+
+
+class Network:
+    """Grades movement strings from 0, ordinary, to 1, rare."""
+
+    def __init__(self, model: np.ndarray) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # spare threads spin
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4  # a failure is raised; it need not be printed too
+        self._session = onnxruntime.InferenceSession(
+            model.tobytes(), options, ["CPUExecutionProvider"]
+        )
+        self.knowledge = np.full(SLOTS, np.array((-1, 0), KNOWLEDGE))  # a key is at key % SLOTS
+        self.calls = 0
+
+    def rarity(self, keys: np.ndarray) -> np.ndarray:
+        self.calls += 1
+        (logits,) = self._session.run(None, {"string": inputs(keys)})
+        graded = (logits[:, 1] - logits[:, 0] - ORDINARY_ODDS) / (RARE_ODDS - ORDINARY_ODDS)
+        return np.rint(graded.clip(0, 1) * 256) / 256  # the last bits differ between machines

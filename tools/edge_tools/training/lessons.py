@@ -1,0 +1,57 @@
+"""Learning from spans and alerts that a person has marked as ordinary or rare."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edge.boxes import overlaps
+from edge.recording import Recording, Verdict
+from edge.strings import HEADINGS, LEAST_SPEED, STRAY_PASSES
+from edge_tools.training.tracks import Tracks, speeds
+from edge_tools.training.usual import corners, headings
+
+MARKED_OVERLAP = 0.3  # of two boxes' union, for an object to be the one that a lesson marks
+HANDOVER_SECONDS = 1.0  # within which a track that breaks is taken up by another
+HANDOVERS = 8
+BRISK_SPREADS = 0.3  # an accepted speed ends up at most this far above the usual pace
+
+
+def subjects(recordings: Sequence[Recording], verdict: Verdict) -> Tracks:
+    """The steps of the objects that the lessons with this verdict are about."""
+    lessons = [one for one in recordings if one.verdict == verdict]
+    marked = [_marked(lesson) for lesson in lessons]
+    return Tracks.of(lessons)[np.concatenate([np.zeros(0, bool), *marked])]
+
+
+def _marked(lesson: Recording) -> np.ndarray:
+    """The rows of the tracks that pass through the lesson's box, and those that carry them on."""
+    tracks = Tracks.of([lesson])
+    if lesson.box is None:
+        return np.ones(len(tracks), bool)
+    boxes, velocity = tracks.objects["box"], tracks.objects["velocity"] @ [1, 1j]
+    marked = np.isin(tracks.track, tracks.track[overlaps(boxes, lesson.box) >= MARKED_OVERLAP])
+    fresh = marked
+    for _ in range(HANDOVERS):
+        joined = np.zeros_like(marked)
+        for row in np.flatnonzero(fresh):
+            near = np.flatnonzero(abs(tracks.time - tracks.time[row]) <= HANDOVER_SECONDS)
+            alike = abs(velocity[near] - velocity[row]) <= abs(velocity[row]) / 3
+            joined[near[alike & (overlaps(boxes[near], boxes[row]) > 0)]] = True
+        fresh = np.isin(tracks.track, tracks.track[joined]) & ~marked
+        marked = marked | fresh
+    return marked
+
+
+def accept(usual: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """`usual`, widened along these objects' paths until their headings and speeds are usual."""
+    moving = objects[speeds(objects) >= LEAST_SPEED]
+    near = (headings(moving)[:, None] + [-1, 0, 1]) % HEADINGS
+    cells = (corners(moving)[0][:, :, None] * HEADINGS + near[:, None, :]).reshape(-1, 12)
+    widened = usual.copy()
+    flat = widened.reshape(-1)
+    flat["traffic"][cells] = np.maximum(flat["traffic"][cells], 1)
+    enough = 4 * STRAY_PASSES * np.sqrt(flat["traffic"][cells].max(axis=1, keepdims=True))
+    np.maximum.at(flat["passes"], cells, enough)
+    paces = np.log(speeds(moving))[:, None] - BRISK_SPREADS * flat["spread"][cells]
+    np.maximum.at(flat["pace"], cells, paces)
+    return widened

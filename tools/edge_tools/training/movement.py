@@ -1,0 +1,150 @@
+"""Fits the movement detector: what is usual, the network, and the patterns for the automaton."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from edge.automaton import compile_patterns
+from edge.detectors.base import Arrays
+from edge.network import DIGITS, WINDOWS, Network
+from edge.recording import Recording
+from edge.strings import (
+    ACROSS,
+    AGAINST,
+    ALPHABET,
+    ASTRAY,
+    FITS,
+    GRID,
+    MOVING,
+    PACES,
+    SIZES,
+    START,
+    STILL,
+    UNSURE,
+    WINDOW,
+    WITH,
+    spell,
+)
+from edge_tools.training.lessons import accept, subjects
+from edge_tools.training.network import fit_network
+from edge_tools.training.tracks import Tracks
+from edge_tools.training.usual import fit_usual, with_traffic_of
+
+PARTS = 4  # each part of the footage is spelt against the traffic of the others, as new footage is
+FASTER = (1.3, 4.0)  # made-up speeds are so many times the real ones
+BRISK = 3  # the speed class from which a made-up speed is more than the scene really shows
+DOUBT = 3.0  # crossings of the scene, each odd, that the footage may just have missed
+NORMAL_SHARE = 0.99  # of ordinary steps, made of the commonest symbols, that patterns may cover
+NORMAL_RARITY = 0.75  # no pattern that the network grades above this is normal
+COMMON = 0.002  # a lesson cannot make rare a string that is this share of ordinary footage
+MOST_STEPS = 200_000  # that the network learns from
+
+SYMBOLS = np.arange(FITS * PACES).reshape(FITS, PACES) + MOVING  # by fit and speed class
+
+
+def fit(recordings: Sequence[Recording]) -> Arrays:
+    aspect = next(step.aspect for one in recordings for step in one.observations)
+    ordinary = Tracks.of([one for one in recordings if one.verdict != "rare"])
+    usual = fit_usual(ordinary.objects, aspect)
+    real = _held_out_keys(ordinary, usual, aspect)
+    usual = accept(usual, subjects(recordings, "ordinary").objects)
+    model = _teach(real, ordinary[:MOST_STEPS], usual)
+    taught = _keys(subjects(recordings, "rare"), usual) % WINDOWS
+    patterns = _rare(usual, taught, real % WINDOWS)
+    patterns |= {w: r for w, r in _normal(real, Network(model)).items() if w not in patterns}
+    automaton = compile_patterns([_symbols(window).tolist() for window in patterns], ALPHABET)
+    rarity = np.array([*patterns.values(), -1], np.float32)[automaton.match]
+    return {"usual": usual, "network": model, "table": automaton.table, "rarity": rarity}
+
+
+def _symbols(keys: np.ndarray | int) -> np.ndarray:
+    return np.asarray(keys)[..., None] // DIGITS % ALPHABET
+
+
+def _windows(symbols: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Every window made of these symbols."""
+    return np.array(list(product(symbols, repeat=WINDOW)), int).reshape(-1, WINDOW) @ DIGITS
+
+
+def _keys(tracks: Tracks, usual: np.ndarray) -> np.ndarray:
+    """Each step's size class and last symbols, as the detector would put them to the network."""
+    steps = spell(tracks.objects, usual)
+    window = [tracks.earlier(steps["symbol"], back, START) for back in range(WINDOW)]
+    return steps["size"] * WINDOWS + DIGITS[::-1] @ np.array(window, int)
+
+
+def _held_out_keys(tracks: Tracks, usual: np.ndarray, aspect: float) -> np.ndarray:
+    part = np.arange(len(tracks)) * PARTS // max(len(tracks), 1)
+    return np.concatenate(
+        [
+            _keys(tracks[part == n], with_traffic_of(usual, tracks.objects[part != n], aspect))
+            for n in range(PARTS)
+        ]
+    )
+
+
+def _made_up(tracks: Tracks, usual: np.ndarray) -> Iterator[np.ndarray]:
+    """Keys of the same tracks made faster, reversed, turned and displaced, less what is usual."""
+    random = np.random.default_rng(0)
+
+    def altered(turn: complex | np.ndarray, shift: np.ndarray | None = None) -> np.ndarray:
+        objects = tracks.objects.copy()
+        velocity = objects["velocity"] @ [1, 1j] * turn
+        objects["velocity"] = np.c_[velocity.real, velocity.imag]
+        if shift is not None:
+            objects["box"] = np.tile((objects["box"][:, :2] + shift) % 1, 2)
+        return _keys(Tracks(objects, tracks.track, tracks.time), usual)
+
+    def per_track(low: float, high: float) -> np.ndarray:
+        return random.uniform(low, high, len(tracks))[tracks.track]
+
+    keys = altered(np.exp(per_track(*np.log(FASTER))))
+    yield keys[np.isin(keys % ALPHABET, SYMBOLS[:, BRISK:])]
+    for keys in (
+        altered(-1),
+        altered(1j * np.sign(per_track(-1, 1))),
+        altered(1, np.c_[per_track(0, 1), per_track(0, 1)]),
+    ):
+        yield keys[np.isin(keys % ALPHABET, SYMBOLS[[ACROSS, AGAINST, ASTRAY]])]
+
+
+def _teach(real: np.ndarray, tracks: Tracks, usual: np.ndarray) -> np.ndarray:
+    """The network. A few stock strings on each side keep it sane when the footage has little."""
+    faster, *astray = _made_up(tracks, usual)
+    odd = np.concatenate(astray)
+    crossings = usual["traffic"][..., 0].sum() / GRID
+    doubted = odd[:: max(round(len(odd) * (crossings + DOUBT) / DOUBT / max(len(real), 1)), 1)]
+    plain = _stock([STILL, *SYMBOLS[[WITH, UNSURE], :BRISK].ravel()])
+    return fit_network(np.r_[real, doubted, plain], np.r_[faster, odd, _stock(SYMBOLS[:, -1])])
+
+
+def _stock(symbols: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Keys of each symbol repeated, at every size."""
+    return (np.array(symbols) * DIGITS.sum() + np.arange(SIZES)[:, None] * WINDOWS).ravel()
+
+
+def _rare(usual: np.ndarray, taught: np.ndarray, real: np.ndarray) -> dict[int, float]:
+    """Windows that are rare whatever the network thinks: built in, and taught by lessons."""
+    windows = [_windows(SYMBOLS[AGAINST])]
+    if not usual["traffic"].any():
+        windows.append(_windows(SYMBOLS[ASTRAY]))
+    seen, counts = np.unique(real, return_counts=True)
+    grown = taught[(_symbols(taught) != START).all(axis=-1)]
+    windows.append(np.setdiff1d(grown, seen[counts >= COMMON * len(real)]))
+    return dict.fromkeys(np.concatenate(windows).tolist(), 1.0)
+
+
+def _normal(real: np.ndarray, network: Network) -> dict[int, float]:
+    """Windows of the footage's common symbols, each with its rarity at a middling size."""
+    counts = np.bincount(real % ALPHABET, minlength=ALPHABET)
+    order = np.argsort(-counts, kind="stable")
+    common = order[: np.searchsorted(counts[order].cumsum(), NORMAL_SHARE * len(real)) + 1]
+    windows = _windows(np.union1d(common, [START]))
+    padded = _symbols(windows) == START
+    windows = windows[(padded[:, 1:] <= padded[:, :-1]).all(axis=1) & ~padded[:, -1]]
+    if not len(windows):
+        return {}
+    rarity = network.rarity(windows + SIZES // 2 * WINDOWS)
+    normal = rarity <= NORMAL_RARITY
+    return dict(zip(windows[normal].tolist(), rarity[normal].tolist(), strict=True))

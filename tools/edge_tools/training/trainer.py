@@ -1,0 +1,122 @@
+"""From recordings to a bundle."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from edge.bundle import Bundle, Info, Moment, Scale
+from edge.detectors import DETECTORS, enabled
+from edge.detectors.base import Arrays
+from edge.errors import UserError
+from edge.pipeline import DEFAULTS, without_ignored
+from edge.recording import Recording
+from edge.settings import Detect
+from edge.zones import Zones
+from edge_tools.training.base import TooLittle
+from edge_tools.training.calibration import Sighting, held_out, scale_of
+from edge_tools.training.fitters import LEARNERS
+from edge_tools.training.notes import footage_notes
+
+LEAST_SECONDS = 2.0
+MOST_SECONDS = 4 * 3600.0  # of footage kept in memory; more is sampled evenly
+VIEWS = 15  # frames whose median is the bundle's view
+ODDEST = 8
+APART_SECONDS = 5.0  # between two of the oddest moments of one clip
+
+
+def train(
+    recordings: Iterable[Recording],
+    settings: Detect = DEFAULTS,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Bundle:
+    """The same recordings and settings give the same bundle."""
+    kept, seconds, clips = _sample(recordings, settings)
+    arrays: dict[str, Arrays] = {}
+    scales: dict[str, Scale] = {}
+    moments: list[Moment] = []
+    notes: list[str] = []
+    with threadpool_limits(1):  # sums in another order would give another bundle
+        for name in (name for name in enabled(settings) if name in LEARNERS):
+            progress(f"Fitting {name}")
+            try:
+                if DETECTORS[name].learned:
+                    sightings = held_out(name, kept, settings)
+                    scale = scale_of(sightings, LEARNERS[name].least_limit)
+                    arrays[name], scales[name] = LEARNERS[name].fit(kept), scale
+                    moments += _oddest(_moment(one, kept, scale) for one in sightings)
+                else:
+                    arrays[name] = LEARNERS[name].fit(kept)
+            except TooLittle as lack:
+                notes.append(f"The {name} detector stands down: {str(lack).rstrip('.')}.")
+    info = Info(
+        seconds=round(seconds, 1),
+        clips=clips,
+        notes=(*footage_notes(seconds, arrays.get("movement")), *notes),
+        scales=scales,
+        oddest=_oddest(moments),
+    )
+    return Bundle(info, _view(kept), arrays)
+
+
+def _sample(
+    recordings: Iterable[Recording], settings: Detect
+) -> tuple[list[Recording], float, int]:
+    """Every lesson and a bounded, even sample of the rest; and the seconds and clips seen."""
+    zones, chance = Zones(settings), random.Random(0)
+    drawn: list[tuple[float, Recording]] = []
+    lessons, names, seconds, held = [], set(), 0.0, 0.0
+    cutoff = 1.0
+    for one in recordings:
+        if not one.observations:
+            continue
+        if settings.ignore:
+            one = replace(one, observations=[without_ignored(o, zones) for o in one.observations])
+        if one.verdict:
+            lessons.append(one)
+            continue
+        names.add(one.name)
+        seconds += one.seconds
+        if (ticket := chance.random()) < cutoff:
+            drawn.append((ticket, one))
+            held += one.seconds
+        while held > MOST_SECONDS:
+            cutoff, dropped = drawn.pop(max(range(len(drawn)), key=lambda n: drawn[n][0]))
+            held -= dropped.seconds
+    if seconds < LEAST_SECONDS:
+        raise UserError(
+            f"there is only {seconds:.1f} s of ordinary footage: training needs at least "
+            f"{LEAST_SECONDS:.0f} s, and does well on half an hour"
+        )
+    return [one for _, one in drawn] + lessons, seconds, len(names)
+
+
+def _moment(sighting: Sighting, recordings: Sequence[Recording], scale: Scale) -> Moment:
+    finding, clip = sighting.finding, recordings[sighting.recording].name
+    left, top, right, bottom = map(float, finding.box)
+    score = round(scale.shared(float(finding.score)), 3)
+    return Moment(clip, round(sighting.time, 2), score, (left, top, right, bottom), finding.reason)
+
+
+def _oddest(moments: Iterable[Moment]) -> tuple[Moment, ...]:
+    chosen: list[Moment] = []
+    for one in sorted(moments, key=lambda one: -one.score):
+        if len(chosen) == ODDEST or not one.score:
+            break
+        if all(one.clip != o.clip or abs(one.time - o.time) > APART_SECONDS for o in chosen):
+            chosen.append(one)
+    return tuple(chosen)
+
+
+def _view(recordings: Sequence[Recording]) -> np.ndarray:
+    """The median of the brighter views, which leaves out what passes and the night."""
+    views = [one.view for one in recordings if one.view is not None]
+    if not views:
+        return np.full((round(320 * recordings[0].observations[0].aspect), 320, 3), 128, np.uint8)
+    views = sorted(views, key=lambda view: -view[::8, ::8].mean())[: max(len(views) // 2, VIEWS)]
+    size = views[0].shape[1::-1]
+    alike = [cv2.resize(view, size) for view in views[:: len(views) // VIEWS + 1]]
+    return np.median(alike, axis=0).astype(np.uint8)
