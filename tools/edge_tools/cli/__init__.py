@@ -1,0 +1,71 @@
+"""The `edgewatch` program: its list of commands, and how it reports a failure."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from edge.errors import UserError
+
+if TYPE_CHECKING:
+    import typer
+
+# Modules of this package, in the order of `--help`. Each has `app = typer.Typer()` with its
+# commands, and imports anything heavy inside them.
+GROUPS: list[str] = [
+]
+
+EXTRA = ("typer", "rich", "sklearn", "matplotlib")  # a base install has none of these
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and give its exit status."""
+    if not all(map(find_spec, EXTRA)):
+        return _fail(
+            "this is the device install, which runs edgewatchd only; for this program, "
+            "install it again with the extra: pip install 'edgewatch[workstation]'"
+        )
+    import typer
+
+    logging.basicConfig(format="edgewatch: %(message)s")
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        return _program()(arguments, prog_name="edgewatch", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except typer.Abort:
+        return _fail("stopped")
+    except UserError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _program() -> "typer.Typer":
+    import typer
+
+    program = typer.Typer(
+        help="Learn what is ordinary in front of a fixed camera, and report what is not.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    @program.callback(invoke_without_command=True)
+    def options(show: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+        if show:
+            print(f"edgewatch {version('edgewatch')}")
+            raise typer.Exit
+
+    for group in GROUPS:
+        program.add_typer(importlib.import_module(f"{__name__}.{group}").app)
+    return program
+
+
+def _fail(message: str, status: int = 1) -> int:
+    print(f"edgewatch: {message}", file=sys.stderr)
+    return status
