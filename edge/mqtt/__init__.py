@@ -1,0 +1,1 @@
+"""What goes through the broker, and how it gets there."""

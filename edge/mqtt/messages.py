@@ -1,0 +1,122 @@
+"""What a device publishes. A reader ignores fields that it does not know."""
+
+from datetime import datetime
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edge.alerts import Alert
+from edge.errors import UserError
+
+VERSION = 1
+_COMMENT = b"\xff\xfe"  # JPEG's marker for one
+_TAG = b"edgewatch alert "
+
+Time = Annotated[datetime, Meta(tz=True)]
+Phase = Literal["new", "end"]
+CameraState = Literal["connecting", "ok", "down", "stalled", "frozen", "failed", "ended"]
+Message = TypeVar("Message", bound=Struct)
+
+
+class AlertMessage(Alert, frozen=True, kw_only=True):
+    device: str
+    camera: str
+    bundle: str | None
+    time: Time  # of `raised` in phase "new", of `end` in phase "end"
+    phase: Phase
+    epoch: str  # changes when the outbox is rebuilt
+    sequence: int  # counts a device's messages from 1 in each epoch, so a gap shows
+    interrupted: bool = False  # closed after a crash: the event may have gone on after `end`
+    version: int = VERSION
+
+
+class CameraHealth(Struct, frozen=True, kw_only=True):
+    state: CameraState
+    problem: str | None = None
+    bundle: str | None = None
+    view_known: bool = True
+    width: int = 0
+    height: int = 0
+    fps: float = 0.0  # received
+    analysed_fps: float = 0.0
+    dropped_frames: int = 0  # this and the next count from the camera's start
+    reconnects: int = 0
+    cpu_ms_per_frame: float = 0.0  # of analysis, for each analysed frame
+    alerts_per_hour: float = 0.0  # in the last hour
+    unsettled_share: float = 0.0  # of the last hour's strings, those left to the network
+
+
+class OutboxHealth(Struct, frozen=True, kw_only=True):
+    epoch: str
+    sequence: int = 0  # the last given out
+    accepted: int = 0  # the highest of this epoch that the broker has accepted
+    depth: int = 0  # messages that wait for the broker
+    megabytes: float = 0.0
+    lost_alerts: int = 0  # these two were never sent, and are gone
+    lost_snapshots: int = 0
+    durable: bool = True  # false while the disk fails and messages wait in memory
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    device: str
+    time: Time
+    software: str = ""
+    uptime: float = 0.0  # seconds since the service started
+    interval: float = 30.0  # seconds to the next report, at most
+    cpu_percent: float = 0.0  # of one core, with the cameras' child processes
+    cpu_ms_per_frame: float = 0.0  # all of that, for each frame received
+    memory_mb: float = 0.0
+    threads: int = 0
+    descriptors: int = 0
+    disk_free_mb: float | None = None
+    celsius: float | None = None
+    throttled: tuple[str, ...] | None = None  # what the board says of itself now, if it can
+    watts: float | None = None
+    watts_estimated: bool = True
+    rate: float = 10.0  # frames a second that each camera may have analysed
+    limited_by: str | None = None  # the budget that holds `rate` down
+    outbox: OutboxHealth
+    cameras: dict[str, CameraHealth] = {}
+    problems: tuple[str, ...] = ()  # a sentence for each thing that is wrong now
+    version: int = VERSION
+
+
+class _Versioned(Struct):
+    version: int = VERSION
+
+
+def encode(message: Struct) -> bytes:
+    return msgspec.json.encode(message)
+
+
+def decode(payload: bytes, kind: type[Message]) -> Message:
+    """Raises UserError for a malformed message, and for one from a newer edgewatch."""
+    try:
+        version = msgspec.json.decode(payload, type=_Versioned).version
+        if version > VERSION:
+            raise UserError(f"a message of version {version} needs a newer edgewatch")
+        return msgspec.json.decode(payload, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UserError(f"a malformed message: {error}") from None
+
+
+def tag_snapshot(jpeg: bytes, alert_id: str) -> bytes:
+    """Name the alert in a comment, since MQTT 3.1.1 has no place for it beside the picture."""
+    text = _TAG + alert_id.encode()
+    at = _after_header(jpeg)
+    return jpeg[:at] + _COMMENT + (len(text) + 2).to_bytes(2) + text + jpeg[at:]
+
+
+def snapshot_alert_id(jpeg: bytes) -> str | None:
+    """The id of the alert that a snapshot shows, or None if it does not say."""
+    at = _after_header(jpeg)
+    text = jpeg[at + 4 : at + 2 + int.from_bytes(jpeg[at + 2 : at + 4])]
+    if jpeg[at : at + 2] != _COMMENT or not text.startswith(_TAG):
+        return None
+    return text.removeprefix(_TAG).decode(errors="replace")
+
+
+def _after_header(jpeg: bytes) -> int:
+    """Where the first segment ends. JFIF wants its own to come before any other."""
+    return 4 + int.from_bytes(jpeg[4:6])

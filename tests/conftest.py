@@ -1,0 +1,56 @@
+"""Fixtures for all tests."""
+
+import logging
+import os
+from logging.handlers import BufferingHandler
+from pathlib import Path
+
+import pytest
+
+from tests.peers import Listener, Mosquitto, RtspServer
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "logs_errors: the test expects an error to be logged")
+
+
+@pytest.fixture(autouse=True)
+def no_logged_errors(request):
+    """An error that is only logged, as on another thread, fails the test too."""
+    errors = BufferingHandler(capacity=1_000_000)
+    errors.setLevel(logging.ERROR)
+    loggers = [logging.getLogger(name) for name in ("edge", "edge_tools")]
+    for logger in loggers:
+        logger.addHandler(errors)
+    yield
+    for logger in loggers:
+        logger.removeHandler(errors)
+    if not request.node.get_closest_marker("logs_errors"):
+        assert not [errors.format(record) for record in errors.buffer]
+
+
+@pytest.fixture(scope="session")
+def footage():
+    """The folder of scenes."""
+    folder = os.environ.get("EDGEWATCH_FOOTAGE")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("EDGEWATCH_FOOTAGE does not name a folder of scenes")
+    return Path(folder)
+
+
+@pytest.fixture
+def mosquitto(tmp_path):
+    with Mosquitto(tmp_path / "mosquitto") as broker:
+        yield broker
+
+
+@pytest.fixture
+def listener(mosquitto):
+    with Listener(mosquitto.url) as subscriber:
+        yield subscriber
+
+
+@pytest.fixture
+def rtsp_server(tmp_path):
+    with RtspServer(tmp_path / "rtsp") as server:
+        yield server
