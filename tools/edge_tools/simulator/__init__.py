@@ -1,0 +1,1 @@
+"""A simulated toll plaza, for the demo and for tests that need exact ground truth."""

@@ -1,0 +1,87 @@
+"""The toll plaza as a camera sees it, with the truth about each scripted event."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from edge.alerts import Alert, Box
+from edge_tools.simulator import scenery
+from edge_tools.simulator.stage import Stage
+from edge_tools.simulator.traffic import Event, Traffic
+
+Frames = Iterator[tuple[np.ndarray, float]]  # each picture with its time in seconds
+WARM_UP_SECONDS = 40  # of traffic before the first frame, so that the road does not start empty
+HOURS, DARKNESS = (5.5, 6.5, 19, 20), (1, 0, 0, 1)
+NIGHT_TRAFFIC = 0.35  # of the day's
+
+
+@dataclass
+class Truth:
+    """Where an event's car was, in each frame that shows it doing what the event is about."""
+
+    event: Event
+    boxes: dict[float, Box] = field(default_factory=dict)
+
+    @property
+    def start(self) -> float:
+        return min(self.boxes)
+
+    @property
+    def end(self) -> float:
+        return max(self.boxes)
+
+    def explains(self, alert: Alert) -> bool:
+        """Whether the alert was raised during the event, or a second after, and on its car."""
+        if not self.boxes or not self.start <= alert.raised <= self.end + 1:
+            return False
+        box = self.boxes[min(self.boxes, key=lambda time: abs(time - alert.raised))]
+        return all(box[i] < alert.box[i + 2] and alert.box[i] < box[i + 2] for i in (0, 1))
+
+
+class Plaza:
+    """The same arguments give the same frames. `hour` is the time of day of the first."""
+
+    def __init__(self, seed: int = 0, events: Sequence[Event] = (), *, hour: float = 12.0) -> None:
+        self._seed, self._hour = seed, hour
+        self.truth = {event: Truth(event) for event in events}  # filled in as frames are made
+
+    def frames(
+        self, seconds: float, *, fps: int = 10, width: int = 320, colour: bool = False
+    ) -> Frames:
+        """Grey or BGR pictures, 16 by 9."""
+        layers = [scenery.ground(width), scenery.lamplight(width)]
+        ground, lamps = layers if colour else [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in layers]
+        stage = Stage(scenery.CAMERA, ground, lamps, self._seed)
+        traffic = Traffic(self._seed, list(self.truth))
+        for index in range(-WARM_UP_SECONDS * fps, round(seconds * fps)):
+            time = index / fps
+            darkness = float(np.interp((self._hour + time / 3600) % 24, HOURS, DARKNESS))
+            traffic.advance(time, 1 / fps, busy=1 - darkness * (1 - NIGHT_TRAFFIC))
+            if index < 0:
+                continue
+            for actor in traffic.actors:
+                if actor.event and actor.acting and (box := stage.box(actor.placed)):
+                    self.truth[actor.event].boxes[time] = box
+            # The camera stands beside the road, so a nearer lane hides all of a further one.
+            scene = sorted([*scenery.FIXTURES, *traffic.scene()], key=lambda p: (round(p.x), -p.y))
+            yield stage.frame(scene, darkness), time
+
+
+def write_video(path: Path, frames: Iterable[tuple[np.ndarray, float]], fps: int = 10) -> None:
+    """H.264 as a camera sends it: a key frame every two seconds, and no frames out of order."""
+    options = {"preset": "veryfast", "tune": "zerolatency", "crf": "23", "g": str(2 * fps)}
+    with av.open(path, "w") as video:
+        stream = video.add_stream("libx264", rate=fps, options=options)
+        stream.codec_context.thread_count = 1  # more would make the result depend on the machine
+        for index, (picture, time) in enumerate(frames):
+            if index == 0:
+                stream.height, stream.width = picture.shape[:2]
+            frame = av.VideoFrame.from_ndarray(picture, "gray" if picture.ndim == 2 else "bgr24")
+            frame.pts, frame.time_base = round(time * fps), Fraction(1, fps)
+            video.mux(stream.encode(frame))
+        video.mux(stream.encode())

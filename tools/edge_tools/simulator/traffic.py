@@ -1,0 +1,174 @@
+"""Who drives where: ordinary traffic from a seed, and scripted events among it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+from edge_tools.simulator.scenery import BARRIER, FAR, NEAR, OPEN_LANES, TOLL_LANES, arm
+from edge_tools.simulator.shapes import Solid
+from edge_tools.simulator.stage import Placed
+from edge_tools.simulator.vehicles import CARS, LORRIES, VANS
+
+CRUISE, SPEEDING = 10.0, 26.0  # metres a second
+PULL, BRAKE = 2.0, 2.2  # metres a second squared
+GAP, HEADWAY = 1.8, 0.7  # metres kept to the vehicle ahead, and seconds on top of that
+OPEN_SECONDS, TOLL_SECONDS = 9.0, 17.0  # between arrivals in a lane, on average, by day
+PAY_SECONDS = 4.5  # the median; one driver in a hundred takes three times as long
+ARM_SPEED, ARM_UP = 70.0, 84.0  # degrees a second, and degrees
+CLEARING_SECONDS = 12.0  # before an event, in which no one else enters the lanes that it needs
+STOP_PLACE, TURN_PLACE = 27.0, 38.0  # y
+TURN_SPEED = 3.5  # metres a second
+FLEET = (*CARS, *CARS, *VANS, *LORRIES)
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something scripted. Its car sets off at `at`, just outside the picture.
+
+    A `stop` on the open road, and a `queue` behind a driver at the booth, last for `seconds`.
+    """
+
+    kind: Literal["wrong_way", "speeding", "stop", "u_turn", "queue"]
+    at: float
+    seconds: float = 30.0
+
+
+@dataclass(eq=False)
+class Vehicle:
+    solid: Solid
+    x: float
+    y: float
+    way: int  # 1 up the y axis, -1 down it
+    cruise: float
+    halt: float | None = None  # the y at which its nose is to stop
+    wait: float = 0.0  # seconds that it has yet to stand there
+    event: Event | None = None
+    turned: float = 0.0  # radians, of a U-turn
+
+    def __post_init__(self) -> None:
+        self.speed, self.half = self.cruise, float(self.solid.outline[:, 1].max())
+
+    @property
+    def placed(self) -> Placed:
+        return Placed(self.solid, self.x, self.y, math.pi * (self.way < 0) + self.turned, True)
+
+    @property
+    def acting(self) -> bool:
+        """Whether it is doing what its event is about."""
+        if self.event is None:
+            return False
+        if self.event.kind in ("stop", "queue"):
+            return self.halt is not None and self.wait < self.event.seconds
+        return self.event.kind != "u_turn" or 0 < self.turned < math.pi
+
+    def drive(self, ahead: "Vehicle | None", seconds: float) -> None:
+        wanted = self.cruise
+        if ahead and ahead.way == self.way:
+            room = (ahead.y - self.y) * self.way - ahead.half - self.half - GAP
+            wanted = min(wanted, _safe_speed(room - HEADWAY * self.speed, ahead.speed))
+        if self.halt is not None:
+            room = (self.halt - self.y) * self.way - self.half
+            wanted = min(wanted, _safe_speed(room, 0))
+            if room < 0.05:
+                self.wait -= seconds
+        turning = self.event and self.event.kind == "u_turn" and self.turned < math.pi
+        if turning:
+            wanted = min(wanted, _safe_speed(max(self.y - TURN_PLACE, 0), TURN_SPEED))
+        self.speed = min(wanted, self.speed + PULL * seconds)
+        if turning and (self.turned or self.y <= TURN_PLACE):
+            radius = (OPEN_LANES[1] - TOLL_LANES[0]) / 2
+            self.turned = min(self.turned + self.speed * seconds / radius, math.pi)
+            self.x = TOLL_LANES[0] + radius * (1 - math.cos(self.turned))
+        self.y += self.way * math.cos(self.turned) * self.speed * seconds
+
+
+def _safe_speed(room: float, final: float) -> float:
+    """The speed from which braking comes down to `final` within `room` metres."""
+    return math.sqrt(max(final**2 + 2 * BRAKE * room, 0))
+
+
+class Lane:
+    def __init__(self, x: float, seed: int) -> None:
+        self.x, self.toll = x, x in TOLL_LANES
+        self.vehicles: list[Vehicle] = []  # the first in line first
+        self.arm = 0.0  # degrees
+        self._random = Random(f"{seed} {x}")
+
+    def newcomer(self, solid: Solid, event: Event | None = None) -> Vehicle:
+        pace = 1 if event else self._random.gauss(0.9 if solid in LORRIES else 1, 0.08)
+        if not self.toll:
+            return Vehicle(solid, self.x, NEAR, 1, CRUISE * pace, event=event)
+        pay = self._random.lognormvariate(math.log(PAY_SECONDS), 0.47)
+        return Vehicle(solid, self.x, FAR, -1, CRUISE * pace, BARRIER + 1, pay, event)
+
+    def admit(self, seconds: float, busy: float) -> None:
+        if self._random.random() < busy * seconds / (TOLL_SECONDS if self.toll else OPEN_SECONDS):
+            new = self.newcomer(self._random.choice(FLEET))
+            new.x += self._random.uniform(-0.3, 0.3)
+            if all(abs(other.y - new.y) > 16 for other in self.vehicles):
+                self.vehicles.append(new)
+
+    def advance(self, seconds: float) -> None:
+        ahead, passing = None, False
+        for vehicle in self.vehicles:
+            vehicle.drive(ahead, seconds)
+            if vehicle.wait <= 0:
+                passing |= vehicle.way < 0 and BARRIER - 1 < vehicle.y + vehicle.half < BARRIER + 11
+                if not self.toll or self.arm == ARM_UP:
+                    vehicle.halt = None
+            ahead = None if vehicle.turned else vehicle
+        self.arm = min(max(self.arm + ARM_SPEED * seconds * (1 if passing else -1), 0), ARM_UP)
+        self.vehicles = [vehicle for vehicle in self.vehicles if NEAR <= vehicle.y <= FAR]
+
+
+class Traffic:
+    """All four lanes."""
+
+    def __init__(self, seed: int, events: Sequence[Event]) -> None:
+        self._lanes = {x: Lane(x, seed) for x in (*TOLL_LANES, *OPEN_LANES)}
+        self._coming = sorted(events, key=lambda event: event.at)
+        self._random = Random(seed)
+        self.actors: list[Vehicle] = []  # those of events, while they are on the road
+
+    def advance(self, time: float, seconds: float, busy: float = 1.0) -> None:
+        """Move on by `seconds`, to `time`. `busy` scales the number of arrivals."""
+        while self._coming and self._coming[0].at <= time:
+            self._begin(self._coming.pop(0))
+        self.actors = [actor for actor in self.actors if NEAR <= actor.y <= FAR]
+        events = [event for event in self._coming if event.at - time < CLEARING_SECONDS]
+        events += [actor.event for actor in self.actors if actor.event]
+        closed = {x for event in events if event.kind != "queue" for x in _lanes_for(event)}
+        for x, lane in self._lanes.items():
+            if x not in closed:
+                lane.admit(seconds, busy)
+            lane.advance(seconds)
+
+    def scene(self) -> list[Placed]:
+        placed = [vehicle.placed for lane in self._lanes.values() for vehicle in lane.vehicles]
+        return placed + [Placed(arm(round(self._lanes[x].arm)), x, BARRIER) for x in TOLL_LANES]
+
+    def _begin(self, event: Event) -> None:
+        lane = self._lanes[_lanes_for(event)[0]]
+        car = lane.newcomer(self._random.choice(CARS), event)
+        match event.kind:
+            case "wrong_way":
+                car.y, car.way = FAR, -1
+            case "speeding":
+                car.speed = car.cruise = SPEEDING
+            case "stop":
+                car.halt, car.wait = STOP_PLACE, event.seconds
+            case "queue":
+                car.wait = event.seconds
+            case "u_turn":
+                car.halt = None
+        lane.vehicles.append(car)
+        self.actors.append(car)
+
+
+def _lanes_for(event: Event) -> tuple[float, ...]:
+    """The lane that its car sets off in, then any others that it crosses."""
+    if event.kind == "u_turn":
+        return (TOLL_LANES[0], *OPEN_LANES)
+    return (TOLL_LANES[0],) if event.kind == "queue" else (OPEN_LANES[1],)
