@@ -20,6 +20,7 @@ NAME = re.compile(r"\w[\w.-]{0,63}")  # safe as a level of a topic and as a file
 BROKER_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
+PublicKey = Annotated[str, Meta(pattern=r"^ed25519:[A-Za-z0-9+/]{43}=\Z")]
 
 
 def check_name(name: str, of: str) -> None:
@@ -112,6 +113,14 @@ class Power(Struct, frozen=True, forbid_unknown_fields=True):
     busy_watts: Positive = 25.0  # with all cores at work
 
 
+class Fleet(Struct, frozen=True, forbid_unknown_fields=True):
+    """Who may update this device, and what it keeps for training."""
+
+    keys: tuple[PublicKey, ...] = ()  # as `edgewatch keygen` prints them
+    recordings_mb: Annotated[float, Meta(ge=0, le=1e6)] = 500.0  # for all cameras; 0 keeps none
+    home_assistant: bool = True  # announce the cameras to it
+
+
 def _host_name() -> str:
     return re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0]).strip("-") or "edgewatch"
 
@@ -128,6 +137,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     storage: Storage = Storage()
     budget: Budget = Budget()
     power: Power = Power()
+    fleet: Fleet = Fleet()
 
     def __post_init__(self) -> None:
         check_name(self.device, "device")

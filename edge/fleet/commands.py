@@ -5,16 +5,17 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from edge.recording import Verdict
 from edge.settings import Detect
 
 MOST_UPDATE_BYTES = 16 << 20  # the broker's configuration allows a little more
 MOST_REQUEST_BYTES = 16 << 10
 CHUNK_BYTES = 256 << 10  # of a reply: short enough not to hold up alerts on a slow link
+MOST_AT_ONCE = 100  # files in a fetch, spans in a resend
 MOST_RECORD_SECONDS = 31 * 86_400
 
 Counter = Annotated[int, Meta(ge=1, le=(1 << 63) - 1)]
-Shelf = Literal["recordings", "lessons"]
+ShelfName = Literal["recordings", "lessons"]
+Review = Literal["real", "false"]
 FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z", max_length=128)]
 
 
@@ -40,16 +41,16 @@ class Record(Action, frozen=True):
 
 
 class Fetch(Action, frozen=True):
-    """Send a shelf's files, as many as fit a reply, in order of name."""
+    """Send as many of these files as fit a reply. One that is gone has size 0."""
 
-    shelf: Shelf
-    names: Annotated[tuple[FileName, ...], Meta(max_length=100)]
+    shelf: ShelfName
+    names: Annotated[tuple[FileName, ...], Meta(max_length=MOST_AT_ONCE)]
 
 
 class List(Action, frozen=True):
     """Name a shelf's files with their sizes, in order, as many as fit a reply."""
 
-    shelf: Shelf
+    shelf: ShelfName
     after: str = ""
 
 
@@ -124,7 +125,13 @@ class Span(Struct, frozen=True):
     last: Counter
 
 
+class Spans(Struct, frozen=True):
+    """What the hub asks to have sent again, or what the device no longer has."""
+
+    spans: Annotated[tuple[Span, ...], Meta(max_length=MOST_AT_ONCE)]
+
+
 class Verdicts(Struct, frozen=True):
     """A camera's reviewed alerts, by id. A verdict that was taken back is null."""
 
-    alerts: dict[FileName, Verdict | None]
+    alerts: dict[str, Review | None]

@@ -19,3 +19,40 @@ def alert(device: str, camera: str) -> str:
 
 def snapshot(device: str, camera: str) -> str:
     return f"{ROOT}/{device}/{camera}/snapshot"
+
+
+def update(device: str, camera: str) -> str:
+    return f"{ROOT}/{device}/{camera}/update"
+
+
+def state(device: str, camera: str) -> str:
+    return f"{ROOT}/{device}/{camera}/state"
+
+
+def request(device: str, camera: str) -> str:
+    return f"{ROOT}/{device}/{camera}/request"
+
+
+def reply(device: str, camera: str) -> str:
+    return f"{ROOT}/{device}/{camera}/reply"
+
+
+def verdicts(device: str, camera: str) -> str:
+    return f"{ROOT}/{device}/{camera}/verdicts"
+
+
+def resend(device: str) -> str:
+    return f"{ROOT}/{device}/resend"
+
+
+def lost(device: str) -> str:
+    return f"{ROOT}/{device}/lost"
+
+
+def echo(token: str) -> str:
+    """A client's message to itself, which arrives after all that was waiting for it."""
+    return f"{ROOT}/-echo/{token}"  # no device's name starts with a dash
+
+
+def discovery(device: str, camera: str) -> str:
+    return f"homeassistant/device/{device}/{camera}/config"
