@@ -14,6 +14,7 @@ LENGTH = 0.04  # picture widths: several times the wobble of a walker
 STILL_SPEED = 0.006  # picture widths a second; a distant walker is twice as fast
 STILL_SECONDS = 1.0  # make one still stride
 GROWTH = 0.2  # the change of size, as a logarithm, that makes one approach or retreat
+LEAST_GROWTH = 1 / 16  # a second: as much comes from swinging limbs, so only the excess counts
 
 
 class Stride(NamedTuple):
@@ -44,6 +45,10 @@ class Pacer:
     grown: float = 0.0
     rested: float = 0.0
 
+    @property
+    def resting(self) -> bool:
+        return self.rested >= STILL_SECONDS
+
     def step(self, now: Sighting) -> list[Stride]:
         """The strides that this step completes."""
         before, self.last = self.last, now
@@ -59,15 +64,13 @@ class Pacer:
 
     def _moves(self, now: Sighting, seconds: float) -> list[Stride]:
         if abs(now.velocity) < STILL_SPEED:
-            self.rested += seconds
-            if self.rested < STILL_SECONDS:
-                return []
-            self.rested -= STILL_SECONDS
-            return [Stride("still", now.areas)]
+            before, self.rested = self.rested, self.rested + seconds
+            complete = self.rested // STILL_SECONDS > before // STILL_SECONDS
+            return [Stride("still", now.areas)] if complete else []
         strides = []
         self.rested = 0.0
         self.travel += now.velocity * seconds
-        self.grown += now.growth * seconds
+        self.grown += math.copysign(max(abs(now.growth) - LEAST_GROWTH, 0), now.growth) * seconds
         if abs(self.travel) >= LENGTH:
             heading = math.degrees(math.atan2(self.travel.imag, self.travel.real))
             strides.append(Stride("travel", now.areas, heading))

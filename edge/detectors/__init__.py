@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from edge.detectors.base import Arrays, Scorer
 from edge.detectors.movement import Movement
+from edge.detectors.rules import RuleScorer
 from edge.settings import Detect
 
 
@@ -19,6 +20,7 @@ class Detector:
 
 DETECTORS: dict[str, Detector] = {
     "movement": Detector(Movement),
+    "rules": Detector(RuleScorer, learned=False),
 }
 
 

@@ -1,6 +1,5 @@
 """Reports objects that meet the operator's rules. It needs no bundle."""
 
-from copy import copy
 from dataclasses import dataclass, field, replace
 
 from edge.alerts import Box
@@ -11,13 +10,14 @@ from edge.strides import STILL_SPEED, Pacer, Sighting, Stride
 from edge.vision.observation import Observation
 from edge.zones import Zones
 
-SCORE = 4.0  # a rule is met or not, so it alerts at any sensitivity
+SCORE = 1.0  # a rule is met or it is not
 # Degrees off a heading within which a stride counts for it. The four straight headings share the
 # whole circle; a diagonal is narrower, so that it leaves out plain up and plain left.
 STRAIGHT_SPREAD, DIAGONAL_SPREAD = 45.0, 30.0
 WOBBLE = 70.0  # degrees off a heading within which a stride does not break it either
 LOST_SECONDS = 1.0  # for which an object that vanished on the move may reappear under another id
 RESTING_SECONDS = 30.0  # the same for one that vanished at rest, as vision lets those go
+LEAST_RESTING = 0.06  # a box's longer side: anything smaller may have faded into the distance
 ALIKE = 0.6  # of the greater speed: the most by which two velocities of one thing differ
 RIM = 0.02  # an object that appears this near the picture's edge came from outside every area
 
@@ -48,11 +48,11 @@ class RuleScorer:
         if not self._reasons or not (self._tracks or len(observation.objects)):
             return []
         time = observation.time
-        self._tracks = {n: t for n, t in self._tracks.items() if _awaited(t.pacer.last, time)}
+        self._tracks = {n: t for n, t in self._tracks.items() if _awaited(t.pacer, time)}
         findings = []
         for subject, now in self._sightings(observation):
             track = self._tracks.get(subject)
-            if track is None:
+            if track is None or _jolted(track.pacer.last, now):
                 track = self._tracks[subject] = self._begin(now)
             for stride in track.pacer.step(now):
                 self._read(track, stride, time)
@@ -73,14 +73,11 @@ class RuleScorer:
 
     def _begin(self, now: Sighting) -> _Track:
         """A new id often is an old object that split or was lost, and then takes over its past."""
-        for subject, track in self._tracks.items():  # oldest first
-            if _continues(track.pacer.last, now):
-                if (
-                    track.pacer.last.time < now.time
-                    and abs(track.pacer.last.velocity) < STILL_SPEED
-                ):
-                    del self._tracks[subject]
-                return replace(track, pacer=copy(track.pacer))
+        for track in self._tracks.values():  # oldest first
+            if _continues(track.pacer, now):
+                return replace(
+                    track, pacer=replace(track.pacer, last=track.pacer.last._replace(time=now.time))
+                )
         at_rim = min(now.box) < RIM or max(now.box) > 1 - RIM
         return _Track(Pacer(now, origin=0 if at_rim else now.areas))
 
@@ -129,17 +126,25 @@ def _breaks(stride: Stride, word: Word) -> bool:
     return astray or not _in_place(stride, word)
 
 
-def _awaited(last: Sighting, time: float) -> bool:
-    resting = abs(last.velocity) < STILL_SPEED
-    return 0 <= time - last.time <= (RESTING_SECONDS if resting else LOST_SECONDS)
+def _awaited(pacer: Pacer, time: float) -> bool:
+    return 0 <= time - pacer.last.time <= (RESTING_SECONDS if pacer.resting else LOST_SECONDS)
 
 
-def _continues(last: Sighting, now: Sighting) -> bool:
-    """Whether `now` can be the thing seen in `last`: in the same place, and moving on alike."""
+def _jolted(last: Sighting, now: Sighting) -> bool:
+    """Whether the id has passed to something else: nothing turns back at speed within a step."""
+    backwards = (last.velocity * now.velocity.conjugate()).real < 0
+    return backwards and min(abs(last.velocity), abs(now.velocity)) > 2 * STILL_SPEED
+
+
+def _continues(pacer: Pacer, now: Sighting) -> bool:
+    """Whether `now` can be the pacer's object: in the same place, and moving on alike."""
+    last = pacer.last
+    if not _touch(last.box, now.box):
+        return False
+    if pacer.resting and now.time - last.time > LOST_SECONDS:
+        return max(last.box[2] - last.box[0], last.box[3] - last.box[1]) >= LEAST_RESTING
     speed = max(abs(last.velocity), abs(now.velocity))
-    resting = abs(last.velocity) < STILL_SPEED
-    alike = resting or abs(last.velocity - now.velocity) <= ALIKE * speed
-    return alike and _touch(last.box, now.box)
+    return abs(last.velocity - now.velocity) <= ALIKE * speed
 
 
 def _touch(a: Box, b: Box) -> bool:
