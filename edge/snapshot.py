@@ -36,7 +36,7 @@ def blank(picture: np.ndarray, settings: Detect) -> np.ndarray:
     """Black out, in place, the ignore zones that ask for it."""
     for zone in settings.ignore:
         if zone.blank:  # one at a time, as a single call would leave overlaps unfilled
-            cv2.fillPoly(picture, [_pixels(zone.polygon, picture)], BLACK)
+            cv2.fillPoly(picture, [pixels(zone.polygon, picture)], BLACK)
     return picture
 
 
@@ -45,11 +45,11 @@ def draw_alert(picture: np.ndarray, alert: Alert) -> np.ndarray:
     width = picture.shape[1]
     thickness = max(round(width / 400), 1)
     if len(alert.trail) > 1:
-        trail = _pixels(alert.trail, picture)
+        trail = pixels(alert.trail, picture)
         cv2.polylines(picture, [trail], False, BLACK, thickness + 2, cv2.LINE_AA)
         cv2.polylines(picture, [trail], False, YELLOW, thickness, cv2.LINE_AA)
         cv2.circle(picture, trail[-1].tolist(), 2 * thickness, YELLOW, cv2.FILLED, cv2.LINE_AA)
-    (left, top), (right, bottom) = _pixels([alert.box[:2], alert.box[2:]], picture).tolist()
+    (left, top), (right, bottom) = pixels([alert.box[:2], alert.box[2:]], picture).tolist()
     cv2.rectangle(picture, (left, top), (right, bottom), RED, thickness)
 
     caption = alert.kind.replace("_", " ") + (f" x{alert.count}" if alert.count > 1 else "")
@@ -61,5 +61,5 @@ def draw_alert(picture: np.ndarray, alert: Alert) -> np.ndarray:
     return picture
 
 
-def _pixels(points: Sequence[Point], picture: np.ndarray) -> np.ndarray:
+def pixels(points: Sequence[Point], picture: np.ndarray) -> np.ndarray:
     return np.rint(np.multiply(points, picture.shape[1::-1])).astype(np.int32)
