@@ -59,19 +59,16 @@ class Clip:
     def _video_frames(self, warn: Warn) -> Iterator[Frame]:
         with _open(self.path) as container:
             stream = _picture_stream(container, self.path)
-            stream.thread_count = 1  # more threads cost more CPU for each frame
             clock = _Clock(float(stream.time_base or 0), 1 / self.rate)
             # AVI stores no presentation times, and those guessed for it come out of order.
             in_order = container.format.name != "avi"
-            damaged = False
+            damaged, length = False, 0
             for picture in _decoded(container, stream):
                 damaged = damaged or picture is None or picture.is_corrupt
                 if picture is not None:
                     yield Frame(picture, clock.time(picture.pts if in_order else picture.dts))
                     length = picture.duration
-            if clock.last is None:
-                raise UserError(f"{self.path} has no frame that can be decoded")
-            end = clock.last + max(length * clock.tick, clock.interval)
+            end = (clock.last or 0) + max(length * clock.tick, clock.interval)
             if damaged or _cut_off(container, stream, self.path, end):
                 warn(f"{self.path} is cut off or damaged: used as far as it goes, {end:.1f} s")
 
@@ -117,6 +114,7 @@ def _picture_stream(container: av.container.InputContainer, path: Path) -> av.Vi
         cover = stream.disposition & av.stream.Disposition.attached_pic
         # FFmpeg offers to play any text file as a film of a terminal.
         if stream.codec_context and not cover and container.format.name != "tty":
+            stream.codec_context.thread_count = 1  # more threads cost more CPU for each frame
             return stream
     raise UserError(f"{path} is not a video")
 
@@ -218,6 +216,8 @@ def _video(path: Path, name: str, fps: float | None) -> Clip:
         if IMAGE_ENDINGS.fullmatch(path.suffix):
             raise UserError(f"{path} is one picture: give the folder of numbered images")
         stream = _picture_stream(container, path)
+        if not any(_decoded(container, stream)):
+            raise UserError(f"{path} has no frame that can be decoded")
         rate = fps or float(stream.guessed_rate or IMAGE_RATE)
         return Clip(name, path, _stated_seconds(container, stream), rate)
 

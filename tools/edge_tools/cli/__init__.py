@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 # Modules of this package, in the order of `--help`. Each has `app = typer.Typer()` with its
 # commands, and imports anything heavy inside them.
-GROUPS: list[str] = [
+GROUPS = [
+    "evaluation",
 ]
 
 EXTRA = ("typer", "rich", "sklearn", "matplotlib")  # a base install has none of these

@@ -1,0 +1,71 @@
+"""Tables on standard output, and progress on standard error."""
+
+import sys
+import threading
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bar
+
+LOGGED_STEPS = 10  # lines that a stage writes where there is no terminal to redraw
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> None:
+    """One line for each row, never wrapped or cut. `align` has `<` or `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        cells = zip(row, align, widths, strict=True)
+        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+
+
+def clock(seconds: float) -> str:
+    """A time as players and label files have it: 1:23.5, or 2:01:23.5."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{tenths / 10:04.1f}"
+
+
+class Progress:
+    """A bar on a terminal. Anywhere else, plain lines, or with `quiet` nothing."""
+
+    def __init__(self, *, quiet: bool = False) -> None:
+        console = Console(stderr=True)
+        self._plain = not (console.is_terminal or quiet)
+        self._bar = Bar(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            console=console,
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+            refresh_per_second=4,
+            disable=not console.is_terminal,
+        )
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> "Progress":
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+
+    def stage(self, text: str, total: float | None = None) -> None:
+        for task in self._bar.task_ids:
+            self._bar.remove_task(task)
+        self._task = self._bar.add_task(text, total=total)
+        self._total, self._done, self._logged = total, 0.0, 0
+        if self._plain:
+            print(text, file=sys.stderr)
+
+    def advance(self, amount: float) -> None:
+        """May be called from any thread."""
+        with self._lock:
+            self._done += amount
+            self._bar.update(self._task, completed=self._done)
+            steps = int(LOGGED_STEPS * self._done / self._total) if self._total else 0
+            if self._plain and self._logged < steps < LOGGED_STEPS:
+                self._logged = steps
+                print(f"  {steps / LOGGED_STEPS:.0%}", file=sys.stderr)

@@ -1,0 +1,157 @@
+"""Training on a scene's ordinary clips, scanning its test clips, and measuring the result."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from edge.alerts import Alert
+from edge.bundle import Bundle
+from edge.capture.footage import Clip, find_clips
+from edge.capture.frame import Frame
+from edge.config import load_config
+from edge.detectors import DETECTORS, enabled
+from edge.errors import UserError
+from edge.pipeline import Pipeline, Result
+from edge.settings import Detect
+from edge.vision.observation import Observation
+from edge_tools.evaluation.metrics import Figures, Run, measure
+from edge_tools.labels import Boxes, Label, read_boxes, read_labels
+from edge_tools.observing import recordings
+from edge_tools.scanning import scan
+from edge_tools.training.trainer import train
+
+Steps = list[tuple[int, Observation]]  # each observation, after the index of its frame
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    normal: list[Clip]  # none: the scene runs with no bundle
+    test: list[Clip]
+    labels: list[Label]
+    boxes: Boxes
+    settings: Detect
+
+    @classmethod
+    def load(
+        cls, folder: Path, fps: float | None = None, settings: Detect | None = None
+    ) -> "Scene":
+        """Check the whole folder. `settings` takes the place of its `config.toml`."""
+        if not folder.is_dir():
+            raise UserError(f"there is no folder {folder}")
+        part = {path.name.casefold(): path for path in folder.iterdir()}
+        if "test" not in part or "labels.csv" not in part:
+            raise UserError(f"{folder} is not a scene: it needs test/ and labels.csv")
+        if settings is None and "config.toml" in part:
+            settings = load_config(part["config.toml"]).detect_for(None)
+        test = find_clips([part["test"]], fps)
+        lengths = {clip.name: clip.seconds for clip in test}
+        return cls(
+            name=folder.resolve().name,
+            normal=find_clips([part["normal"]], fps) if "normal" in part else [],
+            test=test,
+            labels=read_labels(part["labels.csv"], lengths),
+            boxes=read_boxes(part["boxes.csv"], lengths) if "boxes.csv" in part else {},
+            settings=settings or Detect(),
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    scene: Scene
+    runs: list[Run]
+    figures: Figures
+    cpu_ms: float  # in the pipeline for each decoded frame; decoding is not counted
+    variants: dict[str, Figures] = field(default_factory=dict)
+
+
+class _Timed(Pipeline):
+    cpu_seconds = 0.0
+
+    def process(self, gray: np.ndarray, seconds: float) -> Result:
+        before = time.process_time()
+        result = super().process(gray, seconds)
+        self.cpu_seconds += time.process_time() - before
+        return result
+
+
+def evaluate(
+    scene: Scene, *, each: bool = False, progress: Callable[[str], None] = lambda _: None
+) -> Outcome:
+    """With `each`, also every detector alone, and the whole with that detector switched."""
+    progress("training")
+    bundle = _bundle(scene, scene.settings)
+    progress("scanning")
+    pipeline = _Timed(bundle, scene.settings)
+    warm_up(pipeline, scene.test[0])
+    pipeline.cpu_seconds = 0.0
+    watched = [_watch(clip, pipeline, keep=each) for clip in scene.test]
+    runs = [run for run, _ in watched]
+    cpu_ms = 1000 * pipeline.cpu_seconds / sum(len(run.times) for run in runs)
+    outcome = Outcome(scene, runs, measure(runs, scene.labels, scene.boxes), cpu_ms)
+    if each:
+        if len(enabled(scene.settings)) < len(DETECTORS):
+            progress("training the detectors that are off")
+            bundle = _bundle(scene, _only(scene.settings, set(DETECTORS)))
+        for name, settings in _variants(scene.settings).items():
+            progress(name)
+            again = [replay(run, steps, Pipeline(bundle, settings)) for run, steps in watched]
+            outcome.variants[name] = measure(again, scene.labels, scene.boxes)
+    return outcome
+
+
+def warm_up(pipeline: Pipeline, clip: Clip, seconds: float = 5.0) -> None:
+    """Have the kernels loaded, so that what is timed next is the steady cost."""
+    for frame in clip.frames(warn=lambda _: None):
+        if frame.time > seconds:
+            break
+        pipeline.process(frame.gray, frame.time)
+    pipeline.restart()
+
+
+def replay(run: Run, steps: Steps, pipeline: Pipeline) -> Run:
+    """What another pipeline makes of the same observations, with no decoding and no vision."""
+    scores: list[float] = [0.0]
+    alerts: list[Alert] = []
+    for _, observation in steps:
+        result = pipeline.judge(observation)
+        scores.append(result.score)
+        alerts += [alert for alert in result.alerts if alert.end is not None]
+    held = np.diff([0, *(index for index, _ in steps), len(run.times)])
+    return Run(run.clip, run.times, np.repeat(scores, held), alerts + pipeline.finish())
+
+
+def _bundle(scene: Scene, settings: Detect) -> Bundle | None:
+    return train(recordings(scene.normal), settings) if scene.normal else None
+
+
+def _watch(clip: Clip, pipeline: Pipeline, *, keep: bool) -> tuple[Run, Steps]:
+    times: list[float] = []
+    scores: list[float] = []
+    steps: Steps = []
+
+    def note(_: Clip, frame: Frame, result: Result) -> None:
+        if keep and result.observation:
+            steps.append((len(times), result.observation))
+        times.append(frame.time)
+        scores.append(result.score)
+
+    alerts = list(scan(clip, pipeline, [note]))
+    return Run(clip.name, np.array(times), np.array(scores), alerts), steps
+
+
+def _variants(settings: Detect) -> dict[str, Detect]:
+    whole, variants = set(enabled(settings)), {}
+    for name in DETECTORS:
+        switched = f"without {name}" if name in whole else f"with {name}"
+        variants[f"{name} alone"] = _only(settings, {name})
+        variants[switched] = _only(settings, whole ^ {name})
+    return variants
+
+
+def _only(settings: Detect, names: set[str]) -> Detect:
+    return msgspec.structs.replace(settings, detectors={name: name in names for name in DETECTORS})
