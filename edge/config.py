@@ -49,14 +49,16 @@ class Login(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             if not (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
                 raise UserError(f"systemd has passed no credential {self.password_credential}")
             file = Path(folder, self.password_credential)
-        if file is None:
-            return self.password
-        try:
-            return file.read_text(encoding="utf-8-sig").rstrip("\n")
-        except OSError as error:
-            raise UserError(f"cannot read the password file {file}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise UserError(f"the password file {file} is not UTF-8 text") from None
+        return self.password if file is None else read_password(file)
+
+
+def read_password(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig").rstrip("\n")
+    except OSError as error:
+        raise UserError(f"cannot read the password file {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"the password file {file} is not UTF-8 text") from None
 
 
 class Broker(Login, frozen=True, kw_only=True):

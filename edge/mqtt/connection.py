@@ -63,7 +63,7 @@ class Connection:
         will: tuple[str, bytes] | None = None,  # retained
         persistent: bool = False,  # the broker keeps messages until each is acknowledged
     ) -> None:
-        self.address = broker.address()
+        self.broker, self.address = broker, broker.address()
         self.problem: str | None = None  # why it is not connected
         self._tls = _tls_context(broker) if self.address.scheme == "mqtts" else None
         self._client_id, self._will, self._persistent = client_id, will, persistent
