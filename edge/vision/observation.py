@@ -21,6 +21,25 @@ OBJECT = np.dtype(
     ]
 )
 
+# A thing that has come to rest, or the place where one was. Repeated at every step.
+STILL = np.dtype(
+    [
+        ("box", "f4", 4),
+        ("since", "f8"),  # when it came to rest
+        ("alone", "f8"),  # when somebody last stayed beside it; infinite while they do
+        ("carried", "?"),  # it came or went as part of something much taller
+        ("gone", "?"),  # this is where something was, and the ground behind it shows
+        ("restless", "?"),  # it sways, as even a person who stands still does
+    ]
+)
+VIEW = np.dtype(
+    [
+        ("thumbnail", "u1", (30, 40)),  # the whole picture, whatever its shape
+        ("sharpness", "f4"),  # of its strongest edges: 0 for a blur, about 1 for fine texture
+        ("steady", "?"),  # it looked the same a moment ago
+    ]
+)
+
 
 @dataclass(slots=True)
 class Observation:
@@ -29,3 +48,5 @@ class Observation:
     time: float
     aspect: float  # the picture's height over its width
     objects: np.ndarray = field(default_factory=lambda: np.empty(0, OBJECT))
+    stills: np.ndarray = field(default_factory=lambda: np.empty(0, STILL))
+    views: np.ndarray = field(default_factory=lambda: np.empty(0, VIEW))  # one row, now and then
