@@ -1,4 +1,4 @@
-"""Turns placed solids into frames, cheaply: each is painted once for a pose, then only stretched."""
+"""Turns placed solids into frames, cheaply: each is painted once a pose, then only stretched."""
 
 import math
 from dataclasses import dataclass
