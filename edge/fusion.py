@@ -38,7 +38,8 @@ class _Event:
 
     def resembles(self, finding: Finding, time: float) -> bool:
         """Whether the finding is another object doing the same at once."""
-        if (finding.kind, finding.rule) != (self.alert.kind, self.alert.rule):
+        doing = {(one.kind, one.rule) for one in (self.alert, *self.latest)}
+        if (finding.kind, finding.rule) not in doing:
             return False
         return finding.kind not in STANDING or time - self.alert.raised <= TOGETHER_SECONDS
 
@@ -66,6 +67,7 @@ class Fusion:
     ) -> None:
         self._zones, self._new_id, self._route_of = zones, new_id, route_of
         self._events: list[_Event] = []
+        self._time = 0.0
         self._recent: deque[np.ndarray] = deque(maxlen=round(TRAIL_SECONDS / STEP_SECONDS))
 
     def update(
@@ -73,9 +75,10 @@ class Fusion:
     ) -> list[Alert]:
         """The alerts that begin or end, given findings that reach `SUSTAIN` of the threshold."""
         self._recent.append(observation.objects)
+        self._time = time = observation.time
         if not (findings or self._events):
             return []
-        time, before = observation.time, len(self._events)
+        before = len(self._events)
         owners = [self._owner(finding) for _, finding in findings]
         for (detector, finding), event in zip(findings, owners, strict=True):
             if event is None and finding.score >= threshold:
@@ -83,11 +86,19 @@ class Fusion:
             if event:
                 event.add(detector, finding, time)
         for event in self._events:
-            count = _count([one for one in event.latest if one.score >= threshold])
+            count = len(_separate([one for one in event.latest if one.score >= threshold]))
             if count > event.alert.count:
                 event.alert = msgspec.structs.replace(event.alert, count=count)
         begun = [event.summary() for event in self._events[before:]]
         return self._close(lambda event: not 0 <= time - event.seen < QUIET_SECONDS) + begun
+
+    def current(self) -> list[Alert]:
+        return [
+            msgspec.structs.replace(event.summary(), box=one.box, trail=self._trail(one.subject))
+            for event in self._events
+            if event.seen == self._time
+            for one in _separate(event.latest)
+        ]
 
     def finish(self) -> list[Alert]:
         self._recent.clear()
@@ -147,9 +158,10 @@ def _touch(a: Box, b: Box) -> bool:
     return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
 
 
-def _count(findings: list[Finding]) -> int:
-    """How many separate things these are."""
-    return sum(
-        not any(_same_thing(one, other) for other in findings[:index])
+def _separate(findings: list[Finding]) -> list[Finding]:
+    """One finding for each thing that these are about."""
+    return [
+        one
         for index, one in enumerate(findings)
-    )
+        if not any(_same_thing(one, other) for other in findings[:index])
+    ]

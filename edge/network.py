@@ -7,7 +7,7 @@ from edge.strings import ALPHABET, FITS, MOVING, PACE_STEPS, PACES, SIZES, STILL
 
 WINDOWS = ALPHABET**WINDOW  # a key is size class * WINDOWS + the symbols, as digits, oldest first
 SLOTS = 16381  # answers remembered; a prime, so that keys spread evenly
-ORDINARY_ODDS, RARE_ODDS = -5.0, 5.0  # log odds of "made up" at which rarity is 0 and 1
+ORDINARY_ODDS, RARE_ODDS = -8.0, 5.0  # log odds of "made up" at which rarity is 0 and 1
 KNOWLEDGE = np.dtype([("key", "i4"), ("rarity", "f4")])
 
 
@@ -51,4 +51,5 @@ class Network:
         self.calls += 1
         (logits,) = self._session.run(None, {"string": inputs(keys)})
         graded = (logits[:, 1] - logits[:, 0] - ORDINARY_ODDS) / (RARE_ODDS - ORDINARY_ODDS)
-        return np.rint(graded.clip(0, 1) * 256) / 256  # the last bits differ between machines
+        # Squared, so that even odds count for little; rounded, as machines differ in the last bits.
+        return np.rint(graded.clip(0, 1) ** 2 * 256) / 256

@@ -74,6 +74,10 @@ class Pipeline:
             self.score, self._fusion.update(watched, strong, self._threshold), observation
         )
 
+    def current(self) -> list[Alert]:
+        """The open alerts, once for each of their objects, with its box and trail as of now."""
+        return self._fusion.current()
+
     def finish(self) -> list[Alert]:
         """End the alerts that are open."""
         return self._fusion.finish()
@@ -124,7 +128,7 @@ class Pipeline:
         found = []
         for name, scorer in self._plain:
             for finding in scorer.judge(observation, 1.0):
-                # These alert whatever the sensitivity, which must not show in the score either.
+                # These alert whatever the sensitivity.
                 score = finding.score * max(self._threshold, 1.0)
                 found.append((name, dataclasses.replace(finding, score=score)))
         if self.view_known:

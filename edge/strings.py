@@ -19,6 +19,7 @@ USUAL = np.dtype(
     [
         ("passes", "f4"),  # objects that crossed the block so, give or take a heading
         ("traffic", "f4"),  # objects that crossed it in any direction
+        ("enough", "f4"),  # the traffic from which the absence of a heading means anything
         ("pace", "f4"),  # the logarithm of their middle speed, in picture widths a second
         ("spread", "f4"),  # how far above `pace` the fastest tenth begin
     ]
@@ -27,7 +28,6 @@ USUAL = np.dtype(
 # How a heading fits the traffic at its place.
 WITH, UNSURE, ACROSS, AGAINST, ASTRAY = range(5)
 FITS = 5
-KNOWN_TRAFFIC = 3.0  # passes before the absence of a heading means anything
 NO_TRAFFIC = 0.02  # passes below which nothing has been seen there
 STRAY_PASSES = 0.15  # times the root of the traffic: so many are mismatches and rare events
 ONE_WAY = 0.6  # the share of traffic that must go the opposite way for a wrong way
@@ -67,13 +67,13 @@ def _between(place: float) -> tuple[int, float]:
 
 
 @inlined
-def _fit(passes: float, opposite: float, traffic: float) -> int:
+def _fit(passes: float, opposite: float, traffic: float, enough: float) -> int:
     strays = STRAY_PASSES * math.sqrt(traffic)
     if traffic < NO_TRAFFIC:
         return ASTRAY
     if passes >= 3 * strays:
         return WITH
-    if passes >= strays or traffic < KNOWN_TRAFFIC:
+    if passes >= strays or traffic < enough:
         return UNSURE
     return AGAINST if opposite >= ONE_WAY * traffic else ACROSS
 
@@ -100,7 +100,7 @@ def spell_one(found: np.record, usual: np.ndarray) -> tuple[int, int, float]:
             pace += share * here.pace
             spread += share * here.spread
     excess = math.log(speed) - pace
-    fit = _fit(passes, opposite, traffic)
+    fit = _fit(passes, opposite, traffic, usual[row, column, heading].enough)
     return symbol(fit, _class(excess / spread, PACE_STEPS)), size, math.exp(excess)
 
 

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from edge.detectors.base import Arrays, Scorer
 from edge.detectors.movement import Movement
+from edge.detectors.routes import RouteScorer
 from edge.detectors.rules import RuleScorer
+from edge.detectors.topics import TopicScorer
 from edge.settings import Detect
 
 
@@ -21,6 +23,8 @@ class Detector:
 DETECTORS: dict[str, Detector] = {
     "movement": Detector(Movement),
     "rules": Detector(RuleScorer, learned=False),
+    "routes": Detector(RouteScorer, default=False),
+    "topics": Detector(TopicScorer, default=False),
 }
 
 

@@ -22,8 +22,9 @@ SPACING = 5  # pixels between edges
 LEAST_CHANGE = 3 * AREA  # from the last frame, beyond noise, for something to be moving there
 MOVES = 4  # pixels from the predicted place within which an edge is sought
 FAR = 28  # pixels a frame that a new edge may have come
-FAR_SEARCHES = 12  # a frame; an edge found so leads its neighbours to the same movement
+FAR_SEARCHES = 6  # a frame; an edge found so leads its neighbours to the same movement
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
+UNCHANGED = 2 * AREA  # a patch that differs by less from the last frame has stopped changing
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
 RESTING_MS = 4000  # after which one that came to rest is left to the still regions
 EDGE = np.dtype(
@@ -120,7 +121,10 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     edge.age += 1
     edge.rest_ms -= gap_ms
     _note_travel(edge)
-    return edge.rest_ms > 0
+    # One that has never moved and has stopped changing was started by a passing shadow.
+    return edge.rest_ms > 0 and bool(
+        edge.moved or least > UNCHANGED + noise or abs(dx) + abs(dy) > ONE // 8
+    )
 
 
 @inlined
@@ -163,7 +167,7 @@ def _seed(
     """Start an edge on each free patch that has changed, has edges, and can be traced back."""
     last, picture, _ = pictures
     moving = LEAST_CHANGE + noise * 3 // 2
-    rows, columns = change.shape
+    columns = change.shape[1]
     changed = np.flatnonzero(change.reshape(-1) > moving * 2 // 3)
     far_searches = FAR_SEARCHES
     for turn in range(len(changed) * 4):

@@ -7,17 +7,21 @@ from edge.vision.jit import inlined, kernel
 from edge.vision.observation import OBJECT
 from edge.vision.patches import ONE, SIDE
 
-WINDOW_MS = 450  # an edge's velocity is taken over this long: about one stride of a walker
+WINDOW_MS = 650  # an edge's velocity is taken over this long: about one stride of a walker
 LEAST_EDGES = 3  # fewer are too often a leg or a mismatch
 NEIGHBOURHOOD = 9 * ONE  # edges further apart than this are not directly of one object
-ALIKE_SLACK = 3 * ONE // 2  # a second: velocities are alike within this, plus a share of the speed
-ALIKE_SHARE = 0.2
+JITTER = 150  # 256ths of a pixel by which an edge's travel may be mismeasured
+ALIKE_SHARE = 0.3  # of their speed, beyond that jitter, by which parts of one object may differ
 MOST_OBJECTS = 96
 LOST_SECONDS = 0.7  # for which an object that vanishes may be found again under its id
+# The share by which its velocity may then have changed: with some of the same edges, and with none.
+HEIR_CHANGE, SUCCESSOR_CHANGE = 1.0, 0.5
+DAWDLE = 0.02  # picture widths a second; slower things may turn any way between two steps
 
-# An edge at this step, in 256ths of a pixel and those a second.
+# An edge at this step: its place, its velocity over the last `ms`, and how far it has come in
+# the `far_ms` of its whole history. Lengths are in 256ths of a pixel.
 _MOVER = np.dtype(
-    [("edge", "i4"), ("x", "i4"), ("y", "i4"), ("vx", "i4"), ("vy", "i4"), ("ms", "i4")]
+    [(name, "i4") for name in ("edge", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms")]
 )
 # An object as it was last seen, and how many seconds ago.
 _KNOWN = np.dtype([*OBJECT.descr, ("lost", "f4")])
@@ -66,6 +70,9 @@ def _measure(edges: np.ndarray, clock: np.ndarray, frame: int) -> np.ndarray:
             mover.edge, mover.x, mover.y, mover.ms = index, edge.x, edge.y, now - clock[then]
             mover.vx = (edge.x - edge.trail[then, 0]) * 1000 // mover.ms
             mover.vy = (edge.y - edge.trail[then, 1]) * 1000 // mover.ms
+            then = (frame - min(edge.age, HISTORY - 1)) % HISTORY
+            mover.far_x, mover.far_y = edge.x - edge.trail[then, 0], edge.y - edge.trail[then, 1]
+            mover.far_ms = now - clock[then]
             count += 1
     return movers[:count]
 
@@ -80,16 +87,27 @@ def _root(parents: np.ndarray, index: int) -> int:
 
 @inlined
 def _alike(a: np.record, b: np.record) -> bool:
-    if max(abs(a.x - b.x), abs(a.y - b.y)) > NEIGHBOURHOOD:
-        return False
+    """Whether two groups move alike. Those followed only briefly are given more slack."""
     speed = max(abs(a.vx + b.vx), abs(a.vy + b.vy)) // 2
-    return max(abs(a.vx - b.vx), abs(a.vy - b.vy)) <= ALIKE_SLACK + int(ALIKE_SHARE * speed)
+    slack = JITTER * 1000 // min(a.ms, b.ms, WINDOW_MS) + int(ALIKE_SHARE * speed)
+    return max(abs(a.vx - b.vx), abs(a.vy - b.vy)) <= slack
+
+
+@inlined
+def _absorb(group: np.record, other: np.record) -> None:
+    ms = group.ms + other.ms
+    group.vx += (other.vx - group.vx) * other.ms // ms
+    group.vy += (other.vy - group.vy) * other.ms // ms
+    group.ms = ms
 
 
 @kernel
 def _link(movers: np.ndarray, shape: tuple) -> np.ndarray:
-    """For each mover, the first of those that it is joined to through alike neighbours."""
-    parents = np.arange(len(movers))
+    """For each mover, the first of those that it is joined to through neighbours.
+
+    Whole groups are compared, or a chain of edges would join a cyclist to the walkers beside it.
+    """
+    parents, groups = np.arange(len(movers)), movers.copy()
     latest = np.full(
         (shape[0] * ONE // NEIGHBOURHOOD + 3, shape[1] * ONE // NEIGHBOURHOOD + 3), -1, np.int16
     )
@@ -101,9 +119,11 @@ def _link(movers: np.ndarray, shape: tuple) -> np.ndarray:
             for near_column in range(column - 1, column + 2):
                 other = latest[near_row, near_column]
                 while other >= 0:
-                    if _alike(mover, movers[other]):
-                        a, b = _root(parents, index), _root(parents, other)
+                    a, b = _root(parents, index), _root(parents, other)
+                    apart = max(abs(mover.x - movers[other].x), abs(mover.y - movers[other].y))
+                    if a != b and apart <= NEIGHBOURHOOD and _alike(groups[a], groups[b]):
                         parents[max(a, b)] = min(a, b)
+                        _absorb(groups[min(a, b)], groups[max(a, b)])
                     other = earlier[other]
         earlier[index], latest[row, column] = latest[row, column], index
     for index in range(len(movers)):
@@ -128,11 +148,16 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
         x, y = x + mover.x * mover.ms, y + mover.y * mover.ms
         vx, vy = vx + mover.vx * mover.ms, vy + mover.vy * mover.ms
     x, y, vx, vy = x // weight, y // weight, vx // weight, vy // weight
-    outward, spread = 0, 1
+    outward = spread = onward = lifetime = 0
     for member in members:
         mover = movers[member]
-        outward += (mover.x - x) * (mover.vx - vx) + (mover.y - y) * (mover.vy - vy)
-        spread += (mover.x - x) ** 2 + (mover.y - y) ** 2 + (SIDE * ONE // 2) ** 2
+        dvx, dvy = mover.vx - vx, mover.vy - vy
+        # Its place halfway through the window, since the end holds the velocity's own error.
+        dx, dy = mover.x - x - dvx * mover.ms // 2000, mover.y - y - dvy * mover.ms // 2000
+        outward += dx * dvx + dy * dvy
+        spread += dx * dx + dy * dy + (SIDE * ONE // 2) ** 2
+        onward += mover.far_x * vx + mover.far_y * vy
+        lifetime += mover.far_ms
     height, width = shape[0] * ONE, shape[1] * ONE
     rim = ONE  # an edge lies a little inside its patch
     out.box[0] = _rounded((left + rim) / width, 256)
@@ -141,11 +166,26 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
     out.box[3] = min(_rounded((bottom + SIDE * ONE - rim) / height, 256), 1)
     out.velocity[0], out.velocity[1] = _rounded(vx / width, 1024), _rounded(vy / width, 1024)
     out.growth = _rounded(outward / spread, 16)
+    out.steadiness = _rounded(
+        min(max(onward * 1000 / (lifetime * (vx * vx + vy * vy) + 1), 0), 1), 8
+    )
     out.edges = len(members)
 
 
 @inlined
-def _heir(edges: np.ndarray, movers: np.ndarray, members: np.ndarray, known: np.ndarray) -> int:
+def _could_be(found: np.record, old: np.record, change: float) -> bool:
+    """Whether `old` was seen lately, is not yet found, and moved within `change` of this."""
+    if not 0 < old.lost <= LOST_SECONDS:
+        return False
+    vx, vy, old_vx, old_vy = found.velocity[0], found.velocity[1], old.velocity[0], old.velocity[1]
+    fastest = max(vx * vx + vy * vy, old_vx * old_vx + old_vy * old_vy, DAWDLE**2)
+    return (vx - old_vx) ** 2 + (vy - old_vy) ** 2 <= change**2 * fastest
+
+
+@inlined
+def _heir(
+    found: np.record, edges: np.ndarray, movers: np.ndarray, members: np.ndarray, known: np.ndarray
+) -> int:
     """The row of `known`, not yet found at this step, that most of these edges were in; or -1."""
     best, most = -1, 0
     for start in range(0, len(members), max(len(members) // 4, 1)):
@@ -155,7 +195,7 @@ def _heir(edges: np.ndarray, movers: np.ndarray, members: np.ndarray, known: np.
             votes += edges[movers[member].edge].object == candidate
         if candidate and votes > most:
             for row in range(len(known)):
-                if known[row].id == candidate and 0 < known[row].lost <= LOST_SECONDS:
+                if known[row].id == candidate and _could_be(found, known[row], HEIR_CHANGE):
                     best, most = row, votes
     return best
 
@@ -167,11 +207,9 @@ def _successor(found: np.record, known: np.ndarray, aspect: float) -> int:
     best, most = -1, 0.0
     for row in range(len(known)):
         old = known[row]
-        if not 0 < old.lost <= LOST_SECONDS:
+        if not _could_be(found, old, SUCCESSOR_CHANGE):
             continue
         old_vx, old_vy = old.velocity[0], old.velocity[1]
-        if (vx - old_vx) ** 2 + (vy - old_vy) ** 2 > (vx * vx + vy * vy) / 4:
-            continue
         dx, dy = (vx + old_vx) / 2 * old.lost, (vy + old_vy) / 2 * old.lost / aspect
         across = min(found.box[2], old.box[2] + dx) - max(found.box[0], old.box[0] + dx)
         down = min(found.box[3], old.box[3] + dy) - max(found.box[1], old.box[1] + dy)
@@ -221,7 +259,7 @@ def _group(
         members = grouped[ends[root] - sizes[root] : ends[root]]
         _describe(movers, members, shape, found)
         found.id = 0
-        row = _heir(edges, movers, members, known)
+        row = _heir(found, edges, movers, members, known)
         if row >= 0:
             _remember(found, known[row])
     for found, root in zip(out, large):  # noqa: B905

@@ -17,7 +17,19 @@ OBJECT = np.dtype(
         ("velocity", "f4", 2),  # across and down, in picture widths a second for both
         ("age", "f4"),  # seconds for which it has been followed
         ("growth", "f4"),  # relative change of size a second: above 0 it approaches
+        ("steadiness", "f4"),  # 1 if its edges have kept this velocity for 2 s; 0 if they sway
         ("edges", "i4"),  # how many edge patches move with it
+        ("gait", "u1", 4),  # the levels that vision.gait describes; 0 where not measured
+    ]
+)
+BLOCK = np.dtype(
+    [
+        ("object", "i4"),  # its id; an object's blocks are side by side
+        ("x", "u1"),  # in 256ths of the picture
+        ("y", "u1"),
+        ("tone", "u1"),  # its classes of shade and contrast
+        ("light", "u1"),  # the whole scene's mean grey level
+        ("shape", "i1", 25),  # its 5x5 pixels, at zero mean and unit norm in fixed point
     ]
 )
 
@@ -43,10 +55,11 @@ VIEW = np.dtype(
 
 @dataclass(slots=True)
 class Observation:
-    """One step of the scene. Each table is a structured array with a `box` for every row."""
+    """One step of the scene. Each table is a structured array; ignore zones apply to a `box`."""
 
     time: float
     aspect: float  # the picture's height over its width
     objects: np.ndarray = field(default_factory=lambda: np.empty(0, OBJECT))
+    blocks: np.ndarray = field(default_factory=lambda: np.empty(0, BLOCK))
     stills: np.ndarray = field(default_factory=lambda: np.empty(0, STILL))
     views: np.ndarray = field(default_factory=lambda: np.empty(0, VIEW))  # one row, now and then

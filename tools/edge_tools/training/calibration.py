@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -15,10 +16,14 @@ from edge_tools.training.fitters import LEARNERS
 FOLDS = 3
 TURNS = 4  # at most: long footage goes round the folds so often, so that each has day and night
 TURN_SECONDS = 600.0
-TAIL = (
-    1.5  # the limit lies so many times further above the 90th percentile than that above the median
-)
-MARGIN = 1.1  # and this far, from the typical score, beyond the oddest ordinary thing
+TYPICAL = 0.05  # the quantile of ordinary scores that becomes 0
+EPISODE_SECONDS = 3.0  # scores this near to a peak, or as high as half of it, are the same episode
+# So many of the oddest episodes may be real events, and one more for every so many seconds; but
+# never more than this share, so that short footage makes the threshold cautious.
+RARE, SECONDS_PER_RARE, RARE_SHARE = 3, 1800.0, 0.25
+MARGIN = 1.2  # the threshold lies this far, from the typical score, beyond the oddest of the rest
+LONGEST_SECONDS = 10.0  # of an episode, to each side of its peak
+LEAD_SECONDS = 1.5  # by which an event begins before its score shows it
 LEAST_SPAN = 1e-3
 
 
@@ -31,7 +36,14 @@ class Sighting:
     finding: Finding
 
 
-def held_out(name: str, recordings: Sequence[Recording], settings: Detect) -> list[Sighting]:
+@dataclass(frozen=True)
+class Episode:
+    peak: Sighting
+    start: float
+    end: float
+
+
+def _held_out(name: str, recordings: Sequence[Recording], settings: Detect) -> list[Sighting]:
     """The top finding at each step of the unmarked footage, by a model fitted without that step."""
     pieces = list(_pieces(recordings))
     lessons = [one for one in recordings if one.verdict]
@@ -64,8 +76,54 @@ def _pieces(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, Recordi
             yield number % FOLDS, index, replace(one, observations=steps)
 
 
-def scale_of(sightings: Sequence[Sighting], least_limit: float) -> Scale:
-    scores = np.array([one.finding.score for one in sightings] or [0.0])
-    typical, high = np.quantile(scores, [0.5, 0.9]).tolist()
-    limit = max(high + TAIL * (high - typical), least_limit, typical + LEAST_SPAN)
-    return Scale(typical, limit)
+def calibrate(
+    name: str, recordings: Sequence[Recording], settings: Detect
+) -> tuple[Scale, list[Episode], list[Episode]]:
+    """The detector's scale, the footage's episodes from the oddest down, and the rare events."""
+    learner, sightings = LEARNERS[name], _held_out(name, recordings, settings)
+    typical = float(np.quantile([one.finding.score for one in sightings] or [0.0], TYPICAL))
+    episodes = _episodes(sightings, typical)
+    seconds = sum(one.seconds for one in recordings)
+    rare = int(min(RARE + seconds / SECONDS_PER_RARE, RARE_SHARE * len(episodes)))
+    oddest = episodes[rare].peak.finding.score if episodes else typical
+    limit = min(max(typical + MARGIN * (oddest - typical), learner.least_limit), learner.most_limit)
+    scale = Scale(typical, max(float(limit), typical + LEAST_SPAN))
+    return scale, episodes, [e for e in episodes[:rare] if e.peak.finding.score > scale.limit]
+
+
+def _episodes(sightings: list[Sighting], typical: float) -> list[Episode]:
+    sightings = sorted(sightings, key=lambda one: (one.recording, one.time))
+    taken = [False] * len(sightings)
+
+    def reach(peak: int, direction: int) -> float:
+        """Take the sightings on one side of the peak; give the time of the last high one."""
+        top, at = sightings[peak], peak + direction
+        last = top.time
+        while 0 <= at < len(sightings) and not taken[at]:
+            one = sightings[at]
+            if one.recording != top.recording or abs(one.time - last) > EPISODE_SECONDS:
+                break
+            high = 2 * (one.finding.score - typical) >= top.finding.score - typical
+            if high and abs(one.time - top.time) < LONGEST_SECONDS:
+                last = one.time
+            taken[at], at = True, at + direction
+        return last
+
+    episodes = []
+    for peak in sorted(range(len(sightings)), key=lambda n: -sightings[n].finding.score):
+        if not taken[peak]:
+            taken[peak] = True
+            episodes.append(Episode(sightings[peak], reach(peak, -1), reach(peak, 1)))
+    return episodes
+
+
+def without(recordings: Sequence[Recording], episodes: Sequence[Episode]) -> list[Recording]:
+    """The recordings with these episodes cut out."""
+    kept = []
+    for index, one in enumerate(recordings):
+        spans = [(e.start - LEAD_SECONDS, e.end) for e in episodes if e.peak.recording == index]
+        runs = groupby(
+            one.observations, lambda step, s=spans: any(a <= step.time <= b for a, b in s)
+        )
+        kept += [replace(one, observations=list(steps)) for cut, steps in runs if not cut]
+    return kept

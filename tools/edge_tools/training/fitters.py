@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_tools.training import movement
+from edge_tools.training import movement, routes, topics
 from edge_tools.training.base import Fitter
 
 
@@ -10,8 +10,11 @@ from edge_tools.training.base import Fitter
 class Learner:
     fit: Fitter
     least_limit: float = 0.0  # on its own scale: calibration never puts the threshold lower
+    most_limit: float = float("inf")  # nor higher, where it would be blind
 
 
 LEARNERS: dict[str, Learner] = {
-    "movement": Learner(movement.fit, least_limit=0.3),
+    "movement": Learner(movement.fit, least_limit=0.5, most_limit=0.65),
+    "routes": Learner(routes.fit, least_limit=1.0),
+    "topics": Learner(topics.fit, least_limit=1.0),
 }

@@ -7,7 +7,7 @@ import numpy as np
 from edge.boxes import overlaps
 from edge.recording import Recording, Verdict
 from edge.strings import HEADINGS, LEAST_SPEED, STRAY_PASSES
-from edge_tools.training.tracks import Tracks, speeds
+from edge_tools.training.tracks import Tracks, centres, speeds
 from edge_tools.training.usual import corners, headings
 
 MARKED_OVERLAP = 0.3  # of two boxes' union, for an object to be the one that a lesson marks
@@ -46,7 +46,7 @@ def accept(usual: np.ndarray, objects: np.ndarray) -> np.ndarray:
     """`usual`, widened along these objects' paths until their headings and speeds are usual."""
     moving = objects[speeds(objects) >= LEAST_SPEED]
     near = (headings(moving)[:, None] + [-1, 0, 1]) % HEADINGS
-    cells = (corners(moving)[0][:, :, None] * HEADINGS + near[:, None, :]).reshape(-1, 12)
+    cells = (corners(centres(moving))[0][:, :, None] * HEADINGS + near[:, None, :]).reshape(-1, 12)
     widened = usual.copy()
     flat = widened.reshape(-1)
     flat["traffic"][cells] = np.maximum(flat["traffic"][cells], 1)

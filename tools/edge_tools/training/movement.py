@@ -36,7 +36,8 @@ FASTER = (1.3, 4.0)  # made-up speeds are so many times the real ones
 BRISK = 3  # the speed class from which a made-up speed is more than the scene really shows
 DOUBT = 3.0  # crossings of the scene, each odd, that the footage may just have missed
 NORMAL_SHARE = 0.99  # of ordinary steps, made of the commonest symbols, that patterns may cover
-NORMAL_RARITY = 0.75  # no pattern that the network grades above this is normal
+MOST_COMMON = 24  # symbols; bounds the automaton at about 16,000 states
+NORMAL_RARITY = 0.7  # no pattern that the network grades above this is normal
 COMMON = 0.002  # a lesson cannot make rare a string that is this share of ordinary footage
 MOST_STEPS = 200_000  # that the network learns from
 
@@ -55,7 +56,8 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     patterns |= {w: r for w, r in _normal(real, Network(model)).items() if w not in patterns}
     automaton = compile_patterns([_symbols(window).tolist() for window in patterns], ALPHABET)
     rarity = np.array([*patterns.values(), -1], np.float32)[automaton.match]
-    return {"usual": usual, "network": model, "table": automaton.table, "rarity": rarity}
+    table = automaton.table.astype(np.min_scalar_type(max(len(rarity), 0xFFFF)))
+    return {"usual": usual, "network": model, "table": table, "rarity": rarity}
 
 
 def _symbols(keys: np.ndarray | int) -> np.ndarray:
@@ -140,7 +142,7 @@ def _normal(real: np.ndarray, network: Network) -> dict[int, float]:
     counts = np.bincount(real % ALPHABET, minlength=ALPHABET)
     order = np.argsort(-counts, kind="stable")
     common = order[: np.searchsorted(counts[order].cumsum(), NORMAL_SHARE * len(real)) + 1]
-    windows = _windows(np.union1d(common, [START]))
+    windows = _windows(np.union1d(common[:MOST_COMMON], [START]))
     padded = _symbols(windows) == START
     windows = windows[(padded[:, 1:] <= padded[:, :-1]).all(axis=1) & ~padded[:, -1]]
     if not len(windows):

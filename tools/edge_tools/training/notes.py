@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.detectors.base import Arrays
-from edge.strings import KNOWN_TRAFFIC
+from edge_tools.training.usual import ENOUGH
 
 ENOUGH_SECONDS = 600.0
 USED_TRAFFIC = 0.3  # passes from which a block counts as one where things move
@@ -37,12 +37,12 @@ def _coverage_notes(traffic: np.ndarray) -> list[str]:
     if not traffic.any():
         return ["Nothing moves in this footage, so any movement will be reported."]
     used = traffic >= min(USED_TRAFFIC, traffic.max())
-    thin = used & (traffic < KNOWN_TRAFFIC)
+    thin = used & (traffic < ENOUGH)
     if thin.sum() <= THIN_SHARE * used.sum():
         return []
     ninths = thin.reshape(3, len(thin) // 3, 3, -1).sum(axis=(1, 3))
     return [
         f"{thin.sum() / used.sum():.0%} of the area where things move, most of all at the "
-        f"{PLACES[ninths.argmax()]} of the picture, was crossed fewer than {KNOWN_TRAFFIC:.0f} "
+        f"{PLACES[ninths.argmax()]} of the picture, was crossed fewer than {ENOUGH:.0f} "
         "times: too thinly seen for headings to be judged there."
     ]

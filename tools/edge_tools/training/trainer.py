@@ -17,7 +17,7 @@ from edge.recording import Recording
 from edge.settings import Detect
 from edge.zones import Zones
 from edge_tools.training.base import TooLittle
-from edge_tools.training.calibration import Sighting, held_out, scale_of
+from edge_tools.training.calibration import Sighting, calibrate, without
 from edge_tools.training.fitters import LEARNERS
 from edge_tools.training.notes import footage_notes
 
@@ -44,10 +44,10 @@ def train(
             progress(f"Fitting {name}")
             try:
                 if DETECTORS[name].learned:
-                    sightings = held_out(name, kept, settings)
-                    scale = scale_of(sightings, LEARNERS[name].least_limit)
-                    arrays[name], scales[name] = LEARNERS[name].fit(kept), scale
-                    moments += _oddest(_moment(one, kept, scale) for one in sightings)
+                    scale, episodes, rare = calibrate(name, kept, settings)
+                    arrays[name] = LEARNERS[name].fit(without(kept, rare))
+                    scales[name] = scale
+                    moments += (_moment(one.peak, kept, scale) for one in episodes[:ODDEST])
                 else:
                     arrays[name] = LEARNERS[name].fit(kept)
             except TooLittle as lack:

@@ -10,8 +10,11 @@ from edge_tools.training.tracks import centres, speeds
 WHOLE_EDGES = 10  # an object of fewer edges counts as that much of one: it is often a part
 NEW_WEIGHT = 0.3  # as is one at its first step
 MOST_PACE_STEPS = 50_000  # more add time and no accuracy
-PACE_QUANTILE, BRISK_QUANTILE = 0.55, 0.9
-LEAST_SPREAD = 0.2  # in log speed: however even the footage, real traffic varies by this much
+ALONG = (-1.5, -0.75, 0, 0.75, 1.5)  # blocks: a step also speaks for the way before and after it
+ENOUGH = 3.0  # passes, all one way, that show a place to be one-way
+TWO_WAY_ENOUGH = 40.0  # so many more in a scene that is otherwise wholly two-way
+PACE_QUANTILE, BRISK_QUANTILE = 0.5, 0.85
+LEAST_SPREAD = 0.25  # in log speed: however even the footage, real traffic varies by this much
 SMOOTHING = 0.7  # blocks over which pace is pooled
 PRIOR_STEPS = 12.0  # a block's own steps outweigh the scene's perspective beyond so many
 ROUNDS = 8  # of reweighting, which turns least squares into a quantile
@@ -30,9 +33,9 @@ def _weights(objects: np.ndarray) -> np.ndarray:
     return np.minimum(objects["edges"] / WHOLE_EDGES, 1) * np.where(objects["age"], 1, NEW_WEIGHT)
 
 
-def corners(objects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The four blocks around each object (as row * GRID + column) and its share in each."""
-    along = (centres(objects) * GRID - 0.5).clip(0, GRID - 1)
+def corners(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The four blocks around each place (as row * GRID + column) and its share in each."""
+    along = (places * GRID - 0.5).clip(0, GRID - 1)
     first = along.astype(int).clip(max=GRID - 2)
     x, y = (along - first).T
     blocks = (first[:, 1] * GRID + first[:, 0])[:, None] + [0, 1, GRID, GRID + 1]
@@ -50,13 +53,19 @@ def headings(objects: np.ndarray) -> np.ndarray:
 def with_traffic_of(usual: np.ndarray, objects: np.ndarray, aspect: float) -> np.ndarray:
     """`usual` with these objects' passes, counted by distance so that a queue adds nothing."""
     usual, moving = usual.copy(), objects[speeds(objects) >= LEAST_SPEED]
-    blocks, shares = corners(moving)
-    crossed = np.hypot(*(moving["velocity"] / [1, aspect]).T) * STEP_SECONDS * GRID
-    amounts = shares * (np.minimum(crossed, 1) * _weights(moving))[:, None]
-    cells = blocks * HEADINGS + headings(moving)[:, None]
-    passes = np.bincount(cells.ravel(), amounts.ravel(), usual.size).reshape(usual.shape)
+    velocity = moving["velocity"] / [1, aspect]
+    speed = np.hypot(*velocity.T)
+    amounts = np.minimum(speed * STEP_SECONDS * GRID, 1) * _weights(moving) / len(ALONG)
+    passes = np.zeros(usual.shape)
+    for along in ALONG:
+        blocks, shares = corners(centres(moving) + velocity / speed[:, None] * along / GRID)
+        cells = blocks * HEADINGS + headings(moving)[:, None]
+        counted = np.bincount(cells.ravel(), (shares * amounts[:, None]).ravel(), usual.size)
+        passes += counted.reshape(usual.shape)
     usual["traffic"] = passes.sum(axis=2, keepdims=True)
     usual["passes"] = convolve1d(passes, [0.5, 1, 1, 1, 0.5], axis=2, mode="wrap")
+    both_ways = np.minimum(usual["passes"], np.roll(usual["passes"], HEADINGS // 2, axis=2))
+    usual["enough"] = ENOUGH + TWO_WAY_ENOUGH * both_ways.sum() / max(usual["passes"].sum(), 1e-6)
     return usual
 
 
@@ -66,8 +75,11 @@ def _terms(places: np.ndarray, angle: np.ndarray) -> np.ndarray:
 
 
 def _fit_pace(usual: np.ndarray, moving: np.ndarray) -> None:
-    """A quantile of log speed: one plane for the scene, bent wherever a block has evidence."""
-    weights, (blocks, shares) = _weights(moving), corners(moving)
+    """A quantile of log speed: one plane for the scene, bent wherever a block has evidence.
+
+    Steps count by the distance that they cover, or a queue would make free traffic look fast.
+    """
+    weights, (blocks, shares) = _weights(moving) * speeds(moving), corners(centres(moving))
     terms, logs = _terms(centres(moving), angles(moving)), np.log(speeds(moving))
 
     def pooled(values: np.ndarray, trust: np.ndarray) -> np.ndarray:

@@ -1,0 +1,204 @@
+"""The movement detector's kernels: a decision on each string, and the evidence that they add up to."""
+
+import numpy as np
+
+from edge.network import SLOTS, WINDOWS
+from edge.strings import ACROSS, AGAINST, ALPHABET, ASTRAY, MOVING, PACES, START, WINDOW, spell_one
+from edge.vision.jit import inlined, kernel
+from edge.vision.objects import LOST_SECONDS
+
+# An object's evidence is the mean of two running averages, which renew these shares at a step:
+# one answers at once, and the other only to what lasts.
+QUICK, SLOW = 0.5, 0.12
+HALF_TRUST_EDGES = 6  # an object of so few edges is believed by half
+STEADY = 0.8  # below this steadiness it is believed in proportion: leaves sway, travellers go on
+ODD = 0.4  # rarity from which a step is part of the event
+FAST_TIMES = 1.25  # of the usual pace, below which speed is not given as the reason
+
+# People who run are each followed only briefly, so the crowd has evidence of its own: the share
+# of it that is odd. Every object counts for at most CROWD_EDGES, and CROWD_DOUBT more are assumed
+# ordinary, so that one or two cannot make a crowd.
+CROWD_EDGES, CROWD_DOUBT, CROWD_RATE, CROWD_GAIN = 6, 15, 0.25, 1.5
+
+FAST, BACKWARDS, CROSSING, OFF_TRACK, OTHER = CAUSES = range(5)  # what was odd about a step
+
+TRACK = np.dtype(
+    [
+        ("id", "i4"),
+        ("seen", "f8"),  # when it last took a step
+        ("since", "f8"),  # when it began to be odd
+        ("state", "i4"),  # of the automaton
+        ("key", "i4"),  # its size class and last symbols, as the network knows them
+        ("rarity", "f4"),  # of those symbols; below 0 while the network is being asked
+        ("times", "f4"),  # the usual pace
+        ("quick", "f4"),
+        ("slow", "f4"),
+        ("blame", "f4", len(CAUSES)),  # recent evidence, by cause
+    ]
+)
+NOTABLE = np.dtype(
+    [("row", "i4"), ("score", "f8"), ("cause", "i4"), ("times", "f4"), ("since", "f8")]
+)
+
+
+@inlined
+def _clear(track: np.record, time: float) -> None:
+    track.since = time
+    track.state = track.key = track.quick = track.slow = track.times = 0
+    for cause in range(len(track.blame)):
+        track.blame[cause] = 0
+
+
+@inlined
+def _is_current(track: np.record, time: float) -> bool:
+    return 0 < time - track.seen <= 2 * LOST_SECONDS
+
+
+@inlined
+def _track_of(identity: int, time: float, tracks: np.ndarray, table: np.ndarray) -> int:
+    """The row of this object's track; a new one takes that of the track longest unseen."""
+    for row in range(len(tracks)):
+        if tracks[row].id == identity and _is_current(tracks[row], time):
+            return row
+    row = 0
+    for other in range(len(tracks)):  # the first that is free keeps the searches short
+        if tracks[other].seen < tracks[row].seen:
+            row = other
+        if time - tracks[row].seen > 2 * LOST_SECONDS:
+            break
+    track = tracks[row]
+    _clear(track, time)
+    track.id = identity
+    for _ in range(WINDOW - 1):
+        track.state = table[track.state, START]
+    return row
+
+
+@kernel
+def decide(
+    objects: np.ndarray,
+    time: float,
+    model: tuple,
+    tracks: np.ndarray,
+    rows: np.ndarray,
+    keys: np.ndarray,
+) -> tuple[int, int]:
+    """Add a symbol to each object's string, and note its track in `rows`.
+
+    Counts the strings that no pattern covers, and of those the `keys` not in the knowledge base.
+    """
+    usual, table, rarity, knowledge = model
+    unsettled = asks = 0
+    for index in range(len(objects)):
+        rows[index] = _track_of(objects[index].id, time, tracks, table)
+        track = tracks[rows[index]]
+        symbol, size, times = spell_one(objects[index], usual)
+        track.seen = time
+        track.times += (times - track.times) * (QUICK if track.times else 1)
+        track.key = size * WINDOWS + (track.key * ALPHABET + symbol) % WINDOWS
+        track.state = table[track.state, symbol]
+        track.rarity = rarity[track.state]
+        if track.rarity < 0:
+            unsettled += 1
+            if knowledge[track.key % SLOTS].key == track.key:
+                track.rarity = knowledge[track.key % SLOTS].rarity
+            else:
+                keys[asks] = track.key
+                asks += 1
+    return unsettled, asks
+
+
+@inlined
+def _cause(track: np.record) -> int:
+    fit = (track.key % ALPHABET - MOVING) // PACES
+    if fit == AGAINST:
+        return BACKWARDS
+    if fit == ACROSS:
+        return CROSSING
+    if fit == ASTRAY:
+        return OFF_TRACK
+    return FAST if track.times >= FAST_TIMES else OTHER
+
+
+@inlined
+def _fade_blame(track: np.record) -> None:
+    for cause in range(len(track.blame)):
+        track.blame[cause] *= 1 - SLOW
+
+
+@inlined
+def _most_blamed(track: np.record) -> int:
+    most = OTHER
+    for cause in range(len(track.blame)):
+        if track.blame[cause] > track.blame[most]:
+            most = cause
+    return most
+
+
+@kernel
+def weigh(
+    objects: np.ndarray,
+    time: float,
+    tracks: np.ndarray,
+    crowds: np.ndarray,
+    rows: np.ndarray,
+    answers: np.ndarray,
+    knowledge: np.ndarray,
+    floor: float,
+    notable: np.ndarray,
+) -> int:
+    """Take the network's answers and add each step to the evidence. Counts the `notable`."""
+    crowd = crowds[0]
+    if not _is_current(crowd, time):
+        _clear(crowd, time)
+    crowd.seen = time
+    _fade_blame(crowd)
+    answered, odd, everyone = 0, 0.0, CROWD_DOUBT
+    for index in range(len(objects)):
+        track, edges = tracks[rows[index]], objects[index].edges
+        if track.rarity < 0:
+            known = knowledge[track.key % SLOTS]
+            known.key = track.key
+            known.rarity = track.rarity = answers[answered]
+            answered += 1
+        if track.rarity < ODD and track.quick < ODD / 2:
+            track.since = time
+        belief = track.rarity * min(objects[index].steadiness / STEADY, 1)
+        evidence = belief * edges / (edges + HALF_TRUST_EDGES)
+        track.quick += QUICK * (evidence - track.quick)
+        track.slow += SLOW * (evidence - track.slow)
+        _fade_blame(track)
+        track.blame[_cause(track)] += evidence * track.rarity
+        crowd.blame[_cause(track)] += evidence * track.rarity
+        odd += min(edges, CROWD_EDGES) * belief
+        everyone += min(edges, CROWD_EDGES)
+    crowd.quick += CROWD_RATE * (odd / everyone - crowd.quick)
+    return _list_notable(tracks, crowd, rows[: len(objects)], floor, notable)
+
+
+@inlined
+def _scores(track: np.record, crowd: np.record) -> tuple[float, float]:
+    """An object's own score, and that which it has as one of the crowd."""
+    return (track.quick + track.slow) / 2, CROWD_GAIN * crowd.quick * min(
+        track.quick / (ODD / 2), 1
+    )
+
+
+@inlined
+def _list_notable(
+    tracks: np.ndarray, crowd: np.record, rows: np.ndarray, floor: float, notable: np.ndarray
+) -> int:
+    highest = 0.0
+    for row in rows:
+        highest = max(highest, max(_scores(tracks[row], crowd)))
+    count = 0
+    for index, row in enumerate(rows):
+        track = tracks[row]
+        own, shared = _scores(track, crowd)
+        if max(own, shared) >= floor or (max(own, shared) == highest < floor and not count):
+            out = notable[count]
+            out.row, out.score, out.since = index, max(own, shared), track.since
+            out.cause = _most_blamed(crowd) if shared > own else _most_blamed(track)
+            out.times = track.times
+            count += 1
+    return count
