@@ -106,6 +106,9 @@ class Outcome(Struct, frozen=True):
     result: Literal["on_trial", "confirmed", "went_back", "refused"]
     reason: str = ""
 
+    def words(self) -> str:
+        return ": ".join(filter(None, (self.result.replace("_", " "), self.reason)))
+
 
 class State(Struct, frozen=True, kw_only=True):
     """What a camera runs, and how it came to."""

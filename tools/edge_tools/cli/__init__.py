@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 # Modules of this package, in the order of `--help`. Each has `app = typer.Typer()` with its
 # commands, and imports anything heavy inside them.
 GROUPS = [
+    "training",
+    "scanning",
     "evaluation",
+    "devices",
+    "updates",
+    "hub",
 ]
 
 EXTRA = ("typer", "rich", "sklearn", "matplotlib")  # a base install has none of these

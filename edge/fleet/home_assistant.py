@@ -1,0 +1,97 @@
+"""Home Assistant's MQTT discovery: each camera is one of its devices."""
+
+import json
+import re
+from importlib.metadata import version
+from typing import Any, get_args
+
+from edge.alerts import Kind
+from edge.mqtt import topics
+
+BIRTH = "homeassistant/status"  # says "online" when Home Assistant wants to be told again
+
+# Only a new alert is an event, and only once: one that is sent again has no higher sequence.
+EVENT = """
+{%- set last = this.attributes if this is defined and this else {} -%}
+{%- if value_json.phase == 'new' and (value_json.epoch != last.get('epoch')
+        or value_json.sequence > last.get('sequence', 0)) -%}
+{{ {'event_type': value_json.kind, 'reason': value_json.reason, 'score': value_json.score,
+    'area': value_json.area, 'rule': value_json.rule, 'id': value_json.id, 'time': value_json.time,
+    'epoch': value_json.epoch, 'sequence': value_json.sequence} | to_json }}
+{%- endif -%}"""
+
+# Fields of the health report, with name, unit and device class. CAMERA is the camera's own part.
+SENSORS = {
+    "CAMERA.fps": ("Frame rate", "fps", None),
+    "CAMERA.alerts_per_hour": ("Alert rate", "alerts/h", None),
+    "value_json.cpu_percent": ("CPU", "%", None),
+    "value_json.memory_mb": ("Memory", "MB", "data_size"),
+    "value_json.celsius": ("Temperature", "°C", "temperature"),
+    "value_json.watts": ("Power", "W", "power"),
+    "value_json.outbox.depth": ("Unsent messages", None, None),
+}
+
+
+def discovery(device: str, camera: str) -> tuple[str, bytes]:
+    """The topic and payload that announce a camera."""
+    own, health = (
+        f"value_json.cameras[{json.dumps(camera, ensure_ascii=False)}]",
+        topics.health(device),
+    )
+    components: dict[str, dict[str, Any]] = {
+        "alert": {
+            "platform": "event",
+            "name": "Alert",
+            "state_topic": topics.alert(device, camera),
+            "event_types": get_args(Kind),
+            "value_template": EVENT,
+        },
+        "snapshot": {
+            "platform": "image",
+            "name": "Snapshot",
+            "image_topic": topics.snapshot(device, camera),
+            "content_type": "image/jpeg",
+        },
+        "problem": {
+            "platform": "binary_sensor",
+            "name": "Problem",
+            "device_class": "problem",
+            "state_topic": health,
+            "value_template": f"{{{{ 'ON' if {own}.state != 'ok' or not {own}.view_known "
+            "or value_json.outbox.durable is false or value_json.throttled else 'OFF' }}",
+            "json_attributes_topic": health,
+            "json_attributes_template": "{{ {'problems': value_json.problems} | to_json }}",
+        },
+    }
+    for field, (name, unit, kind) in SENSORS.items():
+        sensor = {
+            "platform": "sensor",
+            "name": name,
+            "state_topic": health,
+            "value_template": f"{{{{ {field.replace('CAMERA', own)} }}}}",
+            "unit_of_measurement": unit,
+            "device_class": kind,
+            "state_class": "measurement",
+            "entity_category": "diagnostic",
+        }
+        components[field.rpartition(".")[2]] = {key: it for key, it in sensor.items() if it}
+    components["watts"] |= {
+        "json_attributes_topic": health,
+        "json_attributes_template": "{{ {'estimated': value_json.watts_estimated} | to_json }}",
+    }
+    identifier = f"edgewatch/{device}/{camera}"
+    payload = {
+        "device": {"identifiers": [identifier], "name": f"{device} {camera}", "model": "edgewatch"},
+        "origin": {"name": "edgewatch", "sw_version": version("edgewatch")},
+        "availability_topic": topics.status(device),
+        "components": {
+            key: component | {"unique_id": f"{identifier}/{key}"}
+            for key, component in components.items()
+        },
+    }
+    return topics.discovery(_plain(device), _plain(camera)), json.dumps(payload).encode()
+
+
+def _plain(name: str) -> str:
+    """In the few characters that a discovery topic may have."""
+    return re.sub(r"[^\w-]", lambda odd: f"_{ord(odd[0]):x}_", name, flags=re.ASCII)

@@ -1,0 +1,25 @@
+import pytest
+
+from edge_tools.hub import intake
+from edge_tools.hub.server import Hub
+from tests.fleet import Site, subscribed
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path / "site") as broker:
+        yield broker
+
+
+@pytest.fixture
+def hub(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(intake, "TICK_SECONDS", 0.05)
+    with Hub(site.login("hub"), tmp_path / "hub.sqlite", site.hub_home) as running:
+        subscribed(site, running)
+        yield running
+
+
+@pytest.fixture
+def gate(site):
+    with site.connect("gate") as connection:
+        yield connection

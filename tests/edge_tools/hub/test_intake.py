@@ -1,0 +1,100 @@
+import sqlite3
+import time
+
+import numpy as np
+import pytest
+
+from edge.fleet.commands import Span, Spans
+from edge.mqtt import topics
+from edge.mqtt.messages import decode, encode, tag_snapshot
+from edge.snapshot import jpeg
+from edge_tools.hub import store
+from tests.fleet import (
+    HubProcess,
+    alert_message,
+    ask,
+    health_message,
+    raise_alerts,
+    report,
+    subscribed,
+)
+from tests.peers import Listener, wait_for
+
+
+def stored(hub, count):
+    """The hub's alerts, once there are this many."""
+    wait_for(lambda: len(ask(hub, "api/alerts")["alerts"]) >= count, "the alerts")
+    return sorted(ask(hub, "api/alerts")["alerts"], key=lambda alert: alert["id"])
+
+
+def test_an_alert_is_stored_once_whatever_the_order_and_repeats(hub, gate):
+    new, end = alert_message(1), alert_message(2, id="a1", end=14.0, score=3.0)
+    picture = tag_snapshot(jpeg(np.zeros((9, 9, 3), np.uint8)), "a1")
+    gate.publish(topics.snapshot("gate", "yard"), picture)
+    raise_alerts(gate, end, new, end, new, alert_message(3))
+    first, last = stored(hub, 2)
+    assert (first["seconds"], first["score"], last["seconds"]) == (4.0, 3.0, None)
+    assert ask(hub, f"api/alerts/{first['number']}/snapshot") == picture
+
+
+def test_malformed_messages_stop_nothing(hub, gate, caplog):
+    bad_alerts = [
+        *(b"", b"\xff", b"[" * 50_000, b"null", b'{"version": 2}', bytes(1 << 20)),
+        *(encode(alert_message(number)) for number in (0, 1 << 63)),
+        encode(alert_message(5, device="dock")),
+    ]
+    for payload in bad_alerts:
+        for ending in ("yard/alert", "yard/snapshot", "yard/state", "health", "lost"):
+            gate.publish(f"edgewatch/gate/{ending}", payload)
+    gate.publish(topics.health("gate"), encode(health_message(accepted=1 << 63)))
+    raise_alerts(gate, alert_message(1, start=-1e308, raised=-1e308, end=1e308), alert_message(2))
+    assert [alert["id"] for alert in stored(hub, 2)] == ["a1", "a2"]
+    assert "another camera's name" in caplog.text
+    assert ask(hub, "alerts.csv").count(b"\n") == 3
+    assert ask(hub, "api/fleet")["problems"] == []
+
+
+def test_gaps_are_asked_for_until_filled_or_given_up(site, hub, gate):
+    with Listener(site.login("operator"), topics.resend("gate")) as asked:
+        raise_alerts(gate, alert_message(1), alert_message(4))
+        report(gate, health_message(accepted=6))
+        [request] = wait_for(lambda: asked.payloads("/resend"))
+    assert decode(request, Spans).spans == (Span("first", 2, 3), Span("first", 5, 6))
+    raise_alerts(gate, *map(alert_message, (3, 5, 6)))
+    gate.publish(topics.lost("gate"), encode(Spans((Span("first", 1, 2),))))
+    wait_for(lambda: "1 alert messages never came" in str(ask(hub, "api/fleet")))
+    assert not hub.database.sql.execute("SELECT * FROM gaps").fetchall()
+
+
+@pytest.mark.logs_errors
+def test_what_cannot_be_stored_waits(hub, gate, monkeypatch):
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "add_alert", full)
+        raise_alerts(gate, alert_message(1))
+        wait_for(lambda: "disk is full" in str(ask(hub, "api/fleet")["problems"]))
+    assert len(stored(hub, 1)) == 1
+
+
+def test_alerts_that_a_killed_hub_had_not_stored_come_again(site, gate):
+    with HubProcess(site) as hub:
+        subscribed(site, hub)
+        blocker = sqlite3.connect(hub.database)
+        blocker.execute("BEGIN IMMEDIATE")
+        raise_alerts(gate, alert_message(1), alert_message(2))
+        time.sleep(0.3)  # time for a wrong hub to acknowledge them
+        hub.kill()
+        blocker.close()
+        raise_alerts(gate, alert_message(3))
+        hub.start()
+        assert [alert["id"] for alert in stored(hub, 3)] == ["a1", "a2", "a3"]
+        assert hub.stop() == 0
+
+
+def test_a_device_that_the_broker_still_calls_online_is_shown_as_silent(hub, gate):
+    report(gate, health_message())
+    wait_for(lambda: [one["problems"] for one in ask(hub, "api/fleet")["devices"]] == [[]])
+    hub.intake.roster.devices["gate"].heard -= 600
+    assert ask(hub, "api/fleet")["devices"][0]["problems"] == ["silent for 10 min"]

@@ -1,0 +1,59 @@
+"""What the fleet's commands share: their options, and printing what devices said."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from edge.mqtt.connection import Connection
+    from edge_tools.fleet.home import Home
+    from edge_tools.fleet.remote import Remote
+
+HOME = Path("~/.config/edgewatch")
+
+HomeFolder = Annotated[
+    Path,
+    typer.Option(
+        "--home", envvar="EDGEWATCH_HOME", metavar="FOLDER", help="Holds key.pem and broker.toml."
+    ),
+]
+BrokerUrl = Annotated[
+    str | None,
+    typer.Option("--broker", metavar="URL", help="mqtt://HOST[:PORT], in place of broker.toml."),
+]
+OneCamera = Annotated[
+    str, typer.Argument(metavar="DEVICE/CAMERA", help="DEVICE alone will do for a lone camera.")
+]
+Cameras = Annotated[
+    list[str],
+    typer.Argument(metavar="DEVICE/CAMERA...", help="DEVICE is all its cameras; * is any name."),
+]
+
+
+def home_at(folder: Path) -> "Home":
+    from edge_tools.fleet.home import Home
+
+    return Home(folder.expanduser())
+
+
+def connect(home: Path, broker: str | None) -> "Connection":
+    from edge.mqtt.connection import Connection
+
+    return Connection(home_at(home).broker(broker))
+
+
+@contextmanager
+def reach(camera: str, home: Path, broker: str | None) -> Iterator["Remote"]:
+    from edge_tools.fleet.remote import Remote, follow_roster
+
+    key = home_at(home).key()
+    with connect(home, broker) as connection:
+        yield Remote(connection, key, follow_roster(connection).find_online(camera))
+
+
+def printable(text: str) -> str:
+    """A device's words, without what would move a terminal's cursor."""
+    return "".join(character if character.isprintable() else " " for character in text)

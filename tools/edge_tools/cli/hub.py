@@ -1,0 +1,53 @@
+"""`edgewatch hub`."""
+
+import signal
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edge.errors import UserError
+from edge_tools.cli.fleet_options import HOME, BrokerUrl, HomeFolder, home_at
+from edge_tools.hub.retention import Retention
+
+app = typer.Typer()
+
+
+@app.command()
+def hub(
+    database: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="[default: hub.sqlite in the home folder]")
+    ] = None,
+    host: Annotated[str, typer.Option(help="Any but loopback needs a password.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N")] = 8470,
+    password_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Holds the page's password.")
+    ] = None,
+    keep_days: Annotated[float, typer.Option(min=1, metavar="N")] = Retention.days,
+    keep_alerts: Annotated[int, typer.Option(min=1, metavar="N")] = Retention.alerts,
+    keep_snapshots_mb: Annotated[float, typer.Option(min=0, metavar="N")] = Retention.snapshot_mb,
+    broker: BrokerUrl = None,
+    home: HomeFolder = HOME,
+) -> None:
+    """Store the fleet's alerts, and show them for review."""
+    from edge.config import read_password
+    from edge_tools.hub.server import Hub
+
+    folder = home_at(home)
+    password = read_password(password_file) if password_file else None
+    if password == "":
+        raise UserError(f"the password file {password_file} is empty")
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    with Hub(
+        folder.broker(broker),
+        database or folder.folder / "hub.sqlite",
+        folder,
+        host=host,
+        port=port,
+        password=password,
+        retention=Retention(keep_days, keep_alerts, keep_snapshots_mb),
+    ) as running:
+        print(f"The hub's page is at {running.url}", flush=True)
+        stopping.wait()

@@ -1,0 +1,129 @@
+"""A command's session with the broker: reading what is retained, and asking cameras."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+import msgspec
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from edge.errors import UserError
+from edge.fleet.commands import Clip, Reply, Request
+from edge.fleet.signing import message_id, sign
+from edge.mqtt import topics
+from edge.mqtt.connection import Connection, Incoming
+from edge_tools.fleet.roster import FILTERS, Roster, Target
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 60.0  # seconds for an answer: a full reply at 50 kbit/s
+TRIES = 5  # of a request whose counter another client has passed
+MOST_LEAD = 100 * 365 * 86_400 * 10**6  # a century, by which a counter may be ahead of our clock
+MOST_CLIP_BYTES = 200 << 20
+
+
+def next_counter(*used: int) -> int:
+    """Above all that are known to be used. Our clock, in microseconds, covers those that are not.
+
+    A device's report is not signed, so it must not be able to use up the counters.
+    """
+    now = time.time_ns() // 1000
+    if max(used, default=0) > now + MOST_LEAD:
+        raise UserError("the camera reports an impossible counter; is this computer's clock set?")
+    return max(now, max(used, default=0) + 1)
+
+
+def send(connection: Connection, topic: str, payload: bytes, *, retain: bool = False) -> None:
+    """Publish, and wait until the broker has it. A dead link ends the wait with Offline."""
+    connection.publish(topic, payload, retain=retain).result()
+
+
+def catch_up(connection: Connection) -> None:
+    """Wait until the retained messages of all subscriptions so far have been handled."""
+    topic, came = topics.echo(secrets.token_hex(8)), threading.Event()
+    connection.subscribe(topic, lambda _: came.set())
+    send(connection, topic, b"?")
+    if not came.wait(PATIENCE):
+        raise UserError(f"the broker does not pass on {topics.ROOT}/# to this user; see its ACL")
+
+
+def retained(connection: Connection, *filters: str) -> dict[str, bytes]:
+    """By topic."""
+    found: dict[str, bytes] = {}
+    with Connection(connection.broker) as own:  # so that the subscriptions end with it
+        for topic in filters:
+            own.subscribe(topic, lambda one: found.update({one.topic: one.payload}))
+        catch_up(own)
+    return {topic: payload for topic, payload in found.items() if payload}
+
+
+def follow_roster(connection: Connection) -> Roster:
+    """The fleet as it is now. It stays up to date while the connection is open."""
+    roster = Roster()
+    for topic in FILTERS:
+        connection.subscribe(topic, warning_of_malformed(roster.take))
+    catch_up(connection)
+    return roster
+
+
+def warning_of_malformed(handler: Callable[[Incoming], object]) -> Callable[[Incoming], None]:
+    def handle(message: Incoming) -> None:
+        try:
+            handler(message)
+        except UserError as error:
+            log.warning("passed over %r: %.200s", message.topic, error)
+
+    return handle
+
+
+def forget(connection: Connection, device: str) -> None:
+    """Take all that the broker retains of a device off it."""
+    filters = f"{topics.ROOT}/{device}/#", topics.discovery(device, "+")
+    for topic in sorted(retained(connection, *filters), key=lambda t: t == topics.status(device)):
+        send(connection, topic, b"", retain=True)
+
+
+class Remote:
+    """One camera, asked one thing at a time."""
+
+    def __init__(self, connection: Connection, key: Ed25519PrivateKey, target: Target) -> None:
+        self.connection, self._key, self.target = connection, key, target
+        self._counter = 0
+        self._replies: SimpleQueue[bytes] = SimpleQueue()
+        connection.subscribe(topics.reply(*target), lambda one: self._replies.put(one.payload))
+
+    def ask(self, request: Request) -> tuple[Reply, bytes]:
+        for _ in range(TRIES):
+            self._counter = next_counter(self._counter)
+            payload = sign(self._key, *self.target, self._counter, request)
+            send(self.connection, topics.request(*self.target), payload)
+            reply, body = self._await(message_id(payload))
+            if reply.counter is None:
+                break
+            self._counter = reply.counter
+        if reply.error:
+            raise UserError(f"{self.target}: {reply.error}")
+        return reply, body
+
+    def clip(self, alert: str) -> bytes:
+        clip = bytearray()
+        while True:
+            reply, part = self.ask(Clip(alert, len(clip)))
+            clip += part
+            if len(clip) >= reply.size:
+                return bytes(clip)
+            if not part or reply.size > MOST_CLIP_BYTES:
+                raise UserError(f"{self.target}: the clip is cut short or too large to fetch")
+
+    def _await(self, request: str) -> tuple[Reply, bytes]:
+        deadline = time.monotonic() + PATIENCE
+        while (left := deadline - time.monotonic()) > 0:
+            with suppress(Empty, msgspec.DecodeError, UnicodeDecodeError):
+                reply, body = Reply.unpack(self._replies.get(timeout=left))
+                if reply.to == request:
+                    return reply, body
+        raise UserError(f"{self.target} did not answer within {PATIENCE:.0f} s")

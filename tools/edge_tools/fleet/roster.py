@@ -1,0 +1,149 @@
+"""The fleet as the broker tells of it, and what is wrong with each device."""
+
+import difflib
+import fnmatch
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from edge.errors import UserError
+from edge.fleet.commands import State
+from edge.mqtt import topics
+from edge.mqtt.connection import Incoming
+from edge.mqtt.messages import Health, decode
+
+FILTERS = (topics.status("+"), topics.health("+"), topics.state("+", "+"))
+MOST_BYTES = 1 << 20  # of one message; a state holds a camera's areas
+SILENT_REPORTS = 3  # missed in a row. A broker that crashed sends no last will.
+LEAST_SILENCE = 30.0  # seconds
+
+
+class Target(NamedTuple):
+    device: str
+    camera: str
+
+    def __str__(self) -> str:
+        return f"{self.device}/{self.camera}"
+
+
+@dataclass
+class Device:
+    name: str
+    online: bool = False
+    health: Health | None = None
+    heard: float = 0.0  # when that came, in Unix time
+    states: dict[str, State] = field(default_factory=dict)  # by camera
+
+    @property
+    def cameras(self) -> list[str]:
+        """Health has the last word: a camera that was removed leaves its state on the broker."""
+        return list(self.health.cameras if self.health else self.states)
+
+    def absence(self) -> str | None:
+        """Why nothing that the device last said can be relied on, if that is so."""
+        if not self.health:
+            return None if self.online else "offline"
+        quiet = time.time() - self.heard
+        if not self.online:
+            return f"offline, last heard {_duration(quiet)} ago"
+        if quiet > max(SILENT_REPORTS * self.health.interval, LEAST_SILENCE):
+            return f"silent for {_duration(quiet)}"
+        return None
+
+    def problems(self) -> list[str]:
+        if absence := self.absence():
+            return [absence]
+        return list(self.health.problems) if self.health else []
+
+    def figures(self) -> list[str]:
+        if not (health := self.health) or self.absence():
+            return []
+        about = "about " if health.watts_estimated else ""
+        return [
+            f"CPU {health.cpu_percent:.0f}%",
+            *([] if health.watts is None else [f"{about}{health.watts:.1f} W"]),
+            *([] if health.celsius is None else [f"{health.celsius:.0f} °C"]),
+            f"{health.memory_mb:.0f} MB",
+            *([f"{health.outbox.depth} waiting"] if health.outbox.depth else []),
+        ]
+
+    def camera_row(self, name: str) -> dict[str, str]:
+        """One camera in words, for a table."""
+        health = self.health.cameras[name] if self.health else None
+        state = self.states.get(name, State())
+        row = {"name": name, "state": "unknown", "fps": "", "update": ""}
+        row["bundle"] = (
+            state.bundle if name in self.states else health and health.bundle
+        ) or "none"
+        if health and not self.absence():
+            lost = health.state == "ok" and not health.view_known
+            row["state"] = "view not recognised" if lost else health.state
+            row["fps"] = f"{health.fps:.1f}"
+        if outcome := state.refused or state.accepted:
+            row["update"] = outcome.words()
+        return row
+
+
+class Roster:
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self.devices = {name: Device(name) for name in names}
+
+    def take(self, message: Incoming) -> Device | None:
+        """Learn from a message on one of FILTERS. Gives its device, or None if it is forgotten."""
+        _, name, *camera, kind = message.topic.split("/")
+        if len(message.payload) > MOST_BYTES:
+            raise UserError("an oversized message")
+        if not message.payload:
+            if kind == "status":
+                self.devices.pop(name, None)
+            return self.devices.get(name)
+        device = self.devices.get(name) or Device(name)
+        if kind == "status":
+            device.online = message.payload == topics.ONLINE
+        elif kind == "health":
+            device.health, now = decode(message.payload, Health), time.time()
+            device.heard = min(device.health.time.timestamp(), now) if message.retained else now
+        else:
+            device.states = device.states | {camera[0]: decode(message.payload, State)}
+        self.devices[name] = device
+        return device
+
+    def sorted(self) -> list[Device]:
+        return sorted(self.devices.copy().values(), key=lambda device: device.name)
+
+    def targets(self) -> list[Target]:
+        return [Target(each.name, camera) for each in self.sorted() for camera in each.cameras]
+
+    def find(self, patterns: Iterable[str]) -> list[Target]:
+        """The cameras meant by DEVICE/CAMERA or DEVICE, in which * stands for anything."""
+        known = {str(target): target for target in self.targets()}
+        found: dict[Target, None] = {}
+        for pattern in patterns:
+            names = fnmatch.filter(known, full_pattern(pattern))
+            if not names:
+                near = difflib.get_close_matches(pattern, [*known, *self.devices], n=1)
+                hint = f"did you mean {near[0]}?" if near else "edgewatch devices lists them"
+                raise UserError(f"the broker knows of no camera {pattern}; {hint}")
+            found |= dict.fromkeys(known[name] for name in names)
+        return list(found)
+
+    def find_online(self, pattern: str) -> Target:
+        """The one camera that is meant, if it can be asked now."""
+        target, *others = found = self.find([pattern])
+        if others:
+            raise UserError(f"name one camera: {', '.join(map(str, found[:10]))}")
+        if not self.devices[target.device].online:
+            raise UserError(f"{target.device} is offline")
+        return target
+
+
+def full_pattern(pattern: str) -> str:
+    return pattern if "/" in pattern else f"{pattern}/*"
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("days", 86_400), ("hours", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s"

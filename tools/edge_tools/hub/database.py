@@ -1,0 +1,93 @@
+"""The hub's SQLite file: its tables, and a connection to it for each thread."""
+
+import secrets
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge.errors import UserError
+
+VERSION = 1
+APPLICATION_ID = int.from_bytes(b"edge")
+BUSY_SECONDS = 30.0
+
+# Each filter of the page, and each pair that is not rare by itself, has an index that ends in time.
+SCHEMA = """
+CREATE TABLE hub (session TEXT NOT NULL);
+CREATE TABLE alerts (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    device TEXT NOT NULL, camera TEXT NOT NULL, id TEXT NOT NULL,
+    time REAL NOT NULL, seconds REAL, kind TEXT NOT NULL, score REAL NOT NULL,
+    reason TEXT NOT NULL, area TEXT, rule TEXT, bundle TEXT, box TEXT NOT NULL, verdict TEXT,
+    UNIQUE (device, camera, id)
+);
+CREATE INDEX by_time ON alerts (time);
+CREATE INDEX by_kind ON alerts (kind, time);
+CREATE INDEX by_camera ON alerts (device, camera, time);
+CREATE INDEX by_camera_and_kind ON alerts (device, camera, kind, time);
+CREATE INDEX reviewed ON alerts (time) WHERE verdict IS NOT NULL;
+CREATE TABLE snapshots (
+    device TEXT NOT NULL, camera TEXT NOT NULL, id TEXT NOT NULL,
+    time REAL NOT NULL, size INTEGER NOT NULL, jpeg BLOB NOT NULL,
+    UNIQUE (device, camera, id)
+);
+CREATE INDEX snapshots_by_time ON snapshots (time, size);
+CREATE TABLE cameras (device TEXT, camera TEXT, PRIMARY KEY (device, camera)) WITHOUT ROWID;
+CREATE TABLE samples (
+    device TEXT, slot INTEGER, time REAL NOT NULL, cpu REAL, watts REAL,
+    PRIMARY KEY (device, slot)
+) WITHOUT ROWID;
+CREATE TABLE streams (
+    device TEXT, epoch TEXT, highest INTEGER NOT NULL, lost INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (device, epoch)
+) WITHOUT ROWID;
+CREATE TABLE gaps (
+    device TEXT, epoch TEXT, first INTEGER, last INTEGER NOT NULL,
+    PRIMARY KEY (device, epoch, first)
+) WITHOUT ROWID;
+"""
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self._path, self._threads = path, threading.local()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)  # it holds pictures of people
+        try:
+            self._prepare()
+            # Random, since any client that knew it could take over the hub's queue at the broker.
+            self.session: str = self.sql.execute("SELECT session FROM hub").fetchone()[0]
+        except sqlite3.Error as error:
+            raise UserError(f"cannot use {path} as the hub's database: {error}") from None
+
+    @property
+    def sql(self) -> sqlite3.Connection:
+        """This thread's connection."""
+        if not hasattr(self._threads, "sql"):
+            sql = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level=None)
+            sql.row_factory = sqlite3.Row
+            sql.execute("PRAGMA synchronous = FULL")  # what is acknowledged survives a power cut
+            self._threads.sql = sql
+        return self._threads.sql
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction."""
+        with self.sql as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            yield sql
+
+    def _prepare(self) -> None:
+        sql = self.sql
+        if not sql.execute("SELECT 1 FROM sqlite_master").fetchone():
+            sql.execute("PRAGMA journal_mode = WAL")
+            sql.executescript(
+                f"BEGIN; {SCHEMA} INSERT INTO hub VALUES ('hub-{secrets.token_hex(9)}');"
+                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT"
+            )
+        if sql.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise sqlite3.DatabaseError("it belongs to another program")
+        if (version := sql.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+            raise sqlite3.DatabaseError(f"it is of a newer format ({version}); upgrade edgewatch")

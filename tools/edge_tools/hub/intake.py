@@ -1,0 +1,187 @@
+"""From the broker into the database. A message is acknowledged only once it is stored."""
+
+import logging
+import secrets
+import sqlite3
+import threading
+import time
+from contextlib import suppress
+from queue import Empty, Queue
+
+import msgspec
+
+from edge.config import Broker
+from edge.errors import UserError
+from edge.fleet.commands import MOST_AT_ONCE, Span, Spans
+from edge.mqtt import topics
+from edge.mqtt.connection import Connection, Incoming
+from edge.mqtt.messages import AlertMessage, decode, encode, snapshot_alert_id
+from edge_tools.fleet.roster import FILTERS, Roster, Target
+from edge_tools.hub import gaps, store
+from edge_tools.hub.database import Database
+from edge_tools.hub.retention import Retention, prune
+
+log = logging.getLogger(__name__)
+
+HEARD = (topics.alert("+", "+"), topics.snapshot("+", "+"), topics.lost("+"), *FILTERS)
+BATCH = 1000  # messages in one transaction at most, and in memory behind it
+MOST_ALERT_BYTES = 64 << 10
+MOST_SNAPSHOT_BYTES = 2 << 20
+TICK_SECONDS = 2.0  # between looks for gaps, and tries of a database that fails
+ASK_AGAIN_SECONDS = 30.0
+PRUNE_SECONDS = 60.0
+
+
+class Intake:
+    def __init__(self, broker: Broker, database: Database, retention: Retention) -> None:
+        self._database, self._retention = database, retention
+        self.roster = Roster(store.devices(database.sql))
+        self.connection = Connection(broker, database.session, persistent=True)
+        self.problem: str | None = None  # why nothing can be stored
+        self._inbox: Queue[Incoming] = Queue(BATCH)
+        self._echo = topics.echo(database.session)
+        self._probe: tuple[bytes, float] = (b"", 0.0)  # the echo on its way, and when it left
+        self._suspects: dict[str, list[Span]] = {}  # the gaps at that time
+        self._asked: dict[str, float] = {}  # when each device was last asked
+        self._publishing = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
+        for topic in (*HEARD, self._echo):
+            self.connection.subscribe(topic, self._inbox.put)
+        self.connection.on_connect(self._connected)
+
+    def start(self) -> None:
+        self._thread.start()
+        self.connection.start()
+
+    def stop(self) -> None:
+        self.connection.close()
+        self._stopping.set()
+        self._thread.join()
+
+    def publish_verdicts(self, only: Target | None = None) -> None:
+        """Leave them on the broker, where `edgewatch pull` finds them."""
+        with self._publishing:  # or an older list could overtake a newer
+            for target, verdicts in store.verdicts(self._database.sql, only).items():
+                self.connection.publish(topics.verdicts(*target), encode(verdicts), retain=True)
+
+    def _connected(self) -> None:
+        self._probe, self._asked = (b"", 0.0), {}
+        self.publish_verdicts()
+
+    def _run(self) -> None:
+        batch: list[Incoming] = []
+        tick = tidy = 0.0
+        while not self._stopping.is_set():
+            batch = batch or self._gather()
+            try:
+                if time.monotonic() >= tidy:  # first, as it may be what makes room
+                    with self._database.writing() as sql:
+                        more = prune(sql, self._retention)
+                    tidy = 0.0 if more else time.monotonic() + PRUNE_SECONDS
+                self._store(batch)
+                batch, self.problem = [], None
+                if time.monotonic() >= tick:
+                    tick = time.monotonic() + TICK_SECONDS
+                    self._send_probe()
+            except sqlite3.Error as error:
+                if not self.problem:
+                    log.error("cannot store alerts, so they wait at the broker: %s", error)
+                self.problem = f"The hub cannot store alerts ({error}). They wait at the broker."
+                tidy = time.monotonic() + PRUNE_SECONDS
+                self._stopping.wait(TICK_SECONDS)
+
+    def _gather(self) -> list[Incoming]:
+        batch: list[Incoming] = []
+        with suppress(Empty):
+            batch.append(self._inbox.get(timeout=0.2))
+            while len(batch) < BATCH:
+                batch.append(self._inbox.get_nowait())
+        return batch
+
+    def _store(self, batch: list[Incoming]) -> None:
+        if not batch:
+            return
+        with self._database.writing() as sql:
+            for message in batch:
+                try:
+                    self._take(sql, message)
+                except (sqlite3.OperationalError, sqlite3.InternalError):
+                    raise
+                except Exception as error:  # the message's fault: it would only come again
+                    if type(error) is sqlite3.DatabaseError:  # a damaged file
+                        raise
+                    log.warning("passed over %.200r: %.200s", message.topic, error)
+        for message in batch:
+            message.ack()
+
+    def _take(self, sql: sqlite3.Connection, message: Incoming) -> None:
+        _, device, *camera, kind = message.topic.split("/")
+        payload = message.payload
+        if message.topic == self._echo:
+            if payload == self._probe[0]:
+                self._ask_for_gaps(sql)
+        elif kind == "alert":
+            alert = _alert(payload, Target(device, *camera))
+            store.add_alert(sql, alert)
+            gaps.arrived(sql, device, alert.epoch, alert.sequence)
+        elif kind == "snapshot":
+            if payload:
+                store.add_snapshot(sql, Target(device, *camera), _shown(payload), payload)
+        elif kind == "lost":
+            if lost := sum(gaps.give_up(sql, device, one) for one in decode(payload, Spans).spans):
+                log.warning("%d alert messages of %.80r never came, and are gone", lost, device)
+        elif not (known := self.roster.take(message)):
+            store.forget_device(sql, device)
+        elif kind == "health" and known.health:
+            store.add_health(sql, device, known.health, known.heard)
+            if (outbox := known.health.outbox).accepted:
+                _check_number(outbox.epoch, outbox.accepted)
+                gaps.expect(sql, device, outbox.epoch, outbox.accepted)
+
+    def _send_probe(self) -> None:
+        """A gap may only be waiting at the broker. It is real if it outlasts an echo."""
+        now = time.monotonic()
+        if self._probe[0] and now < self._probe[1] + ASK_AGAIN_SECONDS:
+            return
+        self._suspects = {
+            name: spans
+            for name, spans in gaps.awaited(self._database.sql).items()
+            if now >= self._asked.get(name, -ASK_AGAIN_SECONDS) + ASK_AGAIN_SECONDS
+            and (device := self.roster.devices.get(name))
+            and device.online
+        }
+        if self._suspects:
+            self._probe = (secrets.token_hex(4).encode(), now)
+            self.connection.publish(self._echo, self._probe[0])
+
+    def _ask_for_gaps(self, sql: sqlite3.Connection) -> None:
+        self._probe = (b"", 0.0)
+        for device, spans in gaps.awaited(sql).items():
+            known = {span.epoch: span.last for span in self._suspects.get(device, ())}
+            if real := [span for span in spans if span.last <= known.get(span.epoch, 0)]:
+                self._asked[device] = time.monotonic()
+                wanted = Spans(tuple(real[:MOST_AT_ONCE]))
+                self.connection.publish(topics.resend(device), encode(wanted))
+
+
+def _alert(payload: bytes, sender: Target) -> AlertMessage:
+    if len(payload) > MOST_ALERT_BYTES:
+        raise UserError("an oversized alert")
+    alert = decode(payload, AlertMessage)
+    if (alert.device, alert.camera) != sender:  # the broker's ACL vouches for the topic alone
+        raise UserError("an alert in another camera's name")
+    _check_number(alert.epoch, alert.sequence)
+    return alert
+
+
+def _check_number(epoch: str, sequence: int) -> None:
+    msgspec.convert({"epoch": epoch, "first": sequence, "last": sequence}, Span)
+
+
+def _shown(jpeg: bytes) -> str:
+    """The id of the alert that a snapshot shows."""
+    alert = snapshot_alert_id(jpeg)
+    if not alert or len(jpeg) > MOST_SNAPSHOT_BYTES or not jpeg.startswith(b"\xff\xd8"):
+        raise UserError("not a snapshot of an alert")
+    return alert

@@ -1,0 +1,55 @@
+import { $, ask, element, fromTemplate, reconcile, setText } from "./common.js";
+
+const GAP_SECONDS = 600; // a plot's line is broken where a device said nothing for this long
+
+export function showDevices(devices) {
+  $("#no-devices").hidden = devices.length > 0;
+  reconcile($("#device-list"), devices, (device) => device.name, createPanel, updatePanel);
+}
+
+function createPanel(device) {
+  const panel = fromTemplate("device");
+  setText($(".name", panel), device.name);
+  panel.ontoggle = () => panel.open && showDetails(panel);
+  return panel;
+}
+
+function updatePanel(panel, device) {
+  panel.device = device;
+  panel.classList.toggle("troubled", device.problems.length > 0);
+  setText($(".state", panel), device.problems.join("; ") || "online");
+  setText($(".figures", panel), device.figures.join(" · "));
+  if (panel.open) showDetails(panel);
+}
+
+async function showDetails(panel) {
+  const rows = panel.device.cameras.map((camera) => {
+    const row = element("tr", "");
+    row.append(...["name", "state", "fps", "bundle", "update"].map((key) => element("td", camera[key])));
+    return row;
+  });
+  $("tbody", panel).replaceChildren(...rows);
+  const history = await (await ask(`api/history?${new URLSearchParams({ device: panel.device.name })}`)).json();
+  $(".plots", panel).replaceChildren(
+    plot("CPU, % of one core", history, "cpu"),
+    plot(panel.device.estimated ? "Power, watts (an estimate)" : "Power, watts", history, "watts"),
+  );
+}
+
+function plot(title, { now, samples }, key) {
+  const points = samples.filter((sample) => sample[key] !== null);
+  if (!points.length) return Object.assign(element("p", `${title}: not reported`), { className: "quiet" });
+  const first = Math.min(points[0].time, now - GAP_SECONDS);
+  const top = Math.ceil(Math.max(...points.map((point) => point[key])) * 1.1) || 1;
+  const steps = points.map((point, index) => {
+    const joined = index > 0 && point.time - points[index - 1].time < GAP_SECONDS;
+    return `${joined ? "L" : "M"}${(100 * (point.time - first)) / (now - first)} ${100 - (100 * point[key]) / top}h0`;
+  });
+  const figure = fromTemplate("plot");
+  setText($("figcaption", figure), title);
+  setText($(".top", figure), String(top));
+  setText($(".first", figure), new Date(first * 1000).toLocaleString([], { weekday: "short", hour: "numeric", minute: "2-digit" }));
+  $("svg", figure).setAttribute("aria-label", title);
+  $("path", figure).setAttribute("d", steps.join(""));
+  return figure;
+}

@@ -1,0 +1,76 @@
+"""The whole hub, to start and stop."""
+
+import logging
+import threading
+from pathlib import Path
+
+from waitress import wasyncore
+from waitress.server import create_server
+
+from edge.config import Broker
+from edge.errors import UserError
+from edge.mqtt.connection import Connection
+from edge_tools.fleet.home import Home
+from edge_tools.fleet.remote import Remote
+from edge_tools.fleet.roster import Target
+from edge_tools.hub.database import Database
+from edge_tools.hub.guard import is_loopback
+from edge_tools.hub.intake import Intake
+from edge_tools.hub.retention import Retention
+from edge_tools.hub.web import make_app
+
+THREADS = 8
+
+
+class Hub:
+    """In a `with`, it stores alerts and serves its page at `url`. Port 0 takes a free one."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        database: Path,
+        home: Home,  # whose key signs requests for clips; without one there are none
+        *,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        password: str | None = None,
+        retention: Retention | None = None,
+    ) -> None:
+        if not password and not is_loopback(host):
+            raise UserError(f"to listen on {host}, the hub needs a password: use --password-file")
+        self._broker, self._home = broker, home
+        self.database = Database(database)
+        self.intake = Intake(broker, self.database, retention or Retention())
+        app = make_app(self.database, self.intake, self._clip, password)
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page of snapshots queues
+        self._sockets: dict[int, object] = {}
+        address = "127.0.0.1" if host == "localhost" else host
+        try:
+            self._server = create_server(
+                app, self._sockets, host=address, port=port, threads=THREADS,
+                max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
+            )  # fmt: skip
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", error)
+            raise UserError(f"cannot listen on {host} port {port}: {reason}") from None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._server.effective_port}/"
+        self._thread = threading.Thread(target=self._server.run, name="web", daemon=True)
+
+    def __enter__(self) -> "Hub":
+        self.intake.start()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.task_dispatcher.shutdown(timeout=1)
+        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
+        self._thread.join()
+        self.intake.stop()
+
+    def _clip(self, target: Target, alert: str) -> bytes:
+        device = self.intake.roster.devices.get(target.device)
+        if not (device and device.online):
+            raise UserError(f"{target.device} is offline")
+        key = self._home.key()
+        with Connection(self._broker) as connection:  # not the intake's, whose session would last
+            return Remote(connection, key, target).clip(alert)
