@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from edge.detectors.base import Arrays, Scorer
+from edge.detectors.blocks import BlockScorer
+from edge.detectors.gait import GaitScorer
 from edge.detectors.movement import Movement
 from edge.detectors.routes import RouteScorer
 from edge.detectors.rules import RuleScorer
@@ -22,6 +24,8 @@ class Detector:
 
 DETECTORS: dict[str, Detector] = {
     "movement": Detector(Movement),
+    "blocks": Detector(BlockScorer, default=False),
+    "gait": Detector(GaitScorer, default=False),
     "rules": Detector(RuleScorer, learned=False),
     "routes": Detector(RouteScorer, default=False),
     "topics": Detector(TopicScorer, default=False),

@@ -32,6 +32,14 @@ class Scorer(Protocol):
         """The findings that score `floor` or more, and the highest one whatever its score."""
 
 
+def checked(arrays: Arrays, layout: Mapping[str, tuple]) -> list[np.ndarray]:
+    """The arrays that `layout` names, if each has its type and shape: kernels check no bounds."""
+    for name, (kind, shape) in layout.items():
+        if (arrays[name].dtype, arrays[name].shape) != (kind, shape):
+            raise ValueError(f"{name} has the wrong type or shape")
+    return [np.require(arrays[name], requirements="CW") for name in layout]
+
+
 def notable(scores: np.ndarray, floor: float) -> list[int]:
     """The rows that `judge` must report."""
     if not len(scores):

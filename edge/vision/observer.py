@@ -7,7 +7,9 @@ import numpy as np
 
 from edge.errors import UserError
 from edge.vision.background import Background
+from edge.vision.blocks import sample_blocks
 from edge.vision.edges import Edges
+from edge.vision.gait import measure_gaits
 from edge.vision.objects import Objects
 from edge.vision.observation import STEP_SECONDS, Observation
 
@@ -78,4 +80,10 @@ class Observer:
     def _step(self, seconds: float, elapsed: float) -> Observation:
         picture = self._picture  # steadied; its memory is reused two frames on
         objects = self._objects.group(self._edges, picture.shape, elapsed)
-        return Observation(seconds, picture.shape[0] / picture.shape[1], objects)
+        observation = Observation(seconds, picture.shape[0] / picture.shape[1], objects)
+        if len(objects):
+            edges = self._edges
+            live = edges.table[: edges.count]
+            measure_gaits(objects, live, edges.clock, edges.frame, picture, self._last)
+            observation.blocks = sample_blocks(objects, live, picture, self._background.picture)
+        return observation

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_tools.training import movement, routes, topics
+from edge_tools.training import blocks, gait, movement, routes, topics
 from edge_tools.training.base import Fitter
 
 
@@ -17,4 +17,6 @@ LEARNERS: dict[str, Learner] = {
     "movement": Learner(movement.fit, least_limit=0.5, most_limit=0.65),
     "routes": Learner(routes.fit, least_limit=1.0),
     "topics": Learner(topics.fit, least_limit=1.0),
+    "blocks": Learner(blocks.fit),
+    "gait": Learner(gait.fit),
 }
