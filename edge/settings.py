@@ -34,6 +34,7 @@ class Detect(Struct, frozen=True, forbid_unknown_fields=True):
     sensitivity: Annotated[float, Meta(ge=0.25, le=4)] = 1.0  # alerts start at 1 / sensitivity
     still_seconds: StillSeconds = 20.0
     detectors: dict[DetectorName, bool] = {}  # turns a detector on or off against its default
+    topic_distance: Literal["bhattacharyya", "cosine"] = "bhattacharyya"  # between two clips
     ignore: Annotated[tuple[Ignore, ...], Meta(max_length=64)] = ()
     areas: Annotated[tuple[Area, ...], Meta(max_length=64)] = ()
     rules: Annotated[dict[str, str], Meta(max_length=64)] = {}  # name -> movement grammar

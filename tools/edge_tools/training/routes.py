@@ -1,0 +1,167 @@
+"""Finds a scene's routes by spectral clustering of whole journeys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import eigh, toeplitz
+from sklearn.cluster import KMeans
+
+from edge.detectors.base import Arrays
+from edge.detectors.routes import FULL, MOST_ROUTES
+from edge.journeys import CELLS, HEADINGS, NEW, SHAPE, legs_of
+from edge.recording import Recording
+from edge_tools.training.base import TooLittle
+from edge_tools.training.tracks import Tracks, centres
+
+LEAST_LEGS = 6  # a shorter journey, a fifth of the picture, is a fragment
+LEAST_JOURNEYS = 12
+LEAST_MEMBERS = 4  # fewer journeys that go alike are rare events, and no route
+SAMPLE = 400  # journeys clustered at once; those left unexplained get the next round
+ROUNDS = 3
+SCALES = (0.15, 0.22, 0.33)  # of disparity, among which the eigenvalues choose
+ALIKE = 0.7  # the share of its legs that a journey has in common with one of the same route
+LONGER = 1.4  # times as long as a journey that is a mere piece of it
+NEAR_CELLS = (1, 1, 0.5)  # how far a leg vouches for one 0, 1 and 2 cells away
+NEAR_HEADINGS = (1, 1)
+WITNESSES, WITNESS_SHARE = 2.0, 0.01  # journeys, and share of a route's, for a leg's full support
+LEAST_TOLERANCE = 4.0  # legs off route; a change of lane or a wrong box costs fewer
+STRAY_SHARE = 0.01  # of training journeys, which may be rare events; the rest must stay quiet
+MARGIN = 1.5  # beyond the furthest of that rest
+AMPLE_JOURNEYS = 100  # with fewer, ordinary routes are likely to have been missed
+POINTS = 16  # of a route's drawn path
+
+
+@dataclass(frozen=True)
+class Journeys:
+    legs: sparse.csr_array  # journeys by legs: how often each took each
+    points: list[np.ndarray]
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording]) -> "Journeys":
+        tracks = Tracks.of(recordings)
+        legs = legs_of(tracks.objects, tracks.track, tracks.time)
+        journey = np.cumsum(legs == NEW)
+        lengths = np.bincount(journey, legs >= 0)
+        rows = np.flatnonzero((legs >= 0) & (lengths[journey] >= LEAST_LEGS))
+        _, firsts, number = np.unique(journey[rows], return_index=True, return_inverse=True)
+        table = (np.ones(len(rows), np.float32), (number, legs[rows]))
+        points = np.split(centres(tracks.objects[rows]), firsts[1:])
+        return cls(sparse.csr_array(table, shape=(len(firsts), np.prod(SHAPE))), points)
+
+
+def fit(recordings: Sequence[Recording]) -> Arrays:
+    journeys = Journeys.of([one for one in recordings if one.verdict != "rare"])
+    legs = journeys.legs
+    if legs.shape[0] < LEAST_JOURNEYS:
+        raise TooLittle(f"it needs {LEAST_JOURNEYS} objects followed across a fifth of the picture")
+    routes = _routes(legs)
+    if not routes:
+        raise TooLittle("too few objects went the same way to make a route")
+    taught = Journeys.of([one for one in recordings if one.verdict == "ordinary"])
+    support = _widened(legs, np.column_stack([_support(legs[route]) for route in routes]))
+    off = legs @ (1 - support)
+    counts = np.bincount(off.argmin(axis=1), minlength=len(routes))
+    order = np.argsort(-counts, kind="stable")
+    support = _taught(taught.legs, support)[:, order]
+    return {
+        "support": np.rint(support * FULL).astype(np.uint8).reshape(*SHAPE, -1),
+        "paths": np.array([_path(journeys.points[route[0]]) for route in routes], "f4")[order],
+        "journeys": counts[order],
+        "tolerance": np.array([_tolerance(off.min(axis=1))]),
+    }
+
+
+def _routes(legs: sparse.csr_array) -> list[np.ndarray]:
+    """The members of each route, with the best connected first."""
+    routes: list[np.ndarray] = []
+    waiting = np.random.default_rng(0).permutation(legs.shape[0])
+    for _ in range(ROUNDS):
+        sample = waiting[:SAMPLE]
+        for members in _clusters(legs[sample]):
+            routes.append(sample[members])
+            waiting = waiting[
+                legs[waiting] @ (1 - _support(legs[routes[-1]])) > LEAST_TOLERANCE / 2
+            ]
+    return routes[:MOST_ROUTES]
+
+
+def _clusters(legs: sparse.csr_array) -> list[np.ndarray]:
+    lengths = legs.sum(axis=1)
+    covered = (legs @ _reach(legs).T).toarray() / lengths[:, None]  # the share of i that j is near
+    pieces = ((covered > 0.9) & (lengths > LONGER * lengths[:, None])).sum(axis=1) >= LEAST_MEMBERS
+    common = np.minimum(covered, covered.T)
+    joined = (common[:, ~pieces] >= ALIKE).sum(axis=1) >= LEAST_MEMBERS
+    whole = np.flatnonzero(joined & ~pieces)
+    if len(whole) < LEAST_MEMBERS:
+        return []
+    common = common[np.ix_(whole, whole)].astype(float)
+    labels = spectral_labels(1 - common)
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    groups = [group[np.argsort(-common[np.ix_(group, group)].sum(axis=1))] for group in groups]
+    return [whole[group] for group in groups if len(group) >= LEAST_MEMBERS]
+
+
+def spectral_labels(disparity: np.ndarray) -> np.ndarray:
+    """Normalised spectral clustering, at the scale and count with the widest gap in eigenvalues."""
+    size, choices = len(disparity), []
+    for scale in SCALES:
+        affinity = np.exp(-((disparity / scale) ** 2))
+        root = np.sqrt(affinity.sum(axis=1))
+        leading = (max(size - MOST_ROUTES - 1, 0), size - 1)
+        values, vectors = eigh(affinity / root / root[:, None], subset_by_index=leading)
+        gaps = np.diff(values)[::-1]
+        choices.append((gaps.max(), vectors[:, -1 - gaps.argmax() :]))
+    _, vectors = max(choices, key=lambda choice: choice[0])
+    directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    return KMeans(vectors.shape[1], n_init=3, random_state=0).fit_predict(directions)
+
+
+@cache
+def _nearness() -> sparse.csr_array:
+    """Legs by legs: how far one vouches for another."""
+    along = toeplitz(np.r_[NEAR_CELLS, np.zeros(CELLS - len(NEAR_CELLS))])
+    turn = np.arange(HEADINGS)
+    around = toeplitz(np.r_[NEAR_HEADINGS, turn * 0][np.minimum(turn, HEADINGS - turn)])
+    return sparse.csr_array(
+        sparse.kron(sparse.kron(along, along, "csr"), around, "csr"), dtype="f4"
+    )
+
+
+def _reach(legs: sparse.csr_array) -> sparse.csr_array:
+    """Journeys by legs: 1 where the journey passed close by."""
+    return (legs @ _nearness()).minimum(1)
+
+
+def _support(members: sparse.csr_array) -> np.ndarray:
+    """How well each leg is connected to these journeys, from 0 to 1."""
+    needed = max(WITNESSES, WITNESS_SHARE * members.shape[0])
+    return (_reach(members).sum(axis=0) / needed).clip(max=1)
+
+
+def _widened(legs: sparse.csr_array, support: np.ndarray) -> np.ndarray:
+    """Each route takes in the journeys that mostly fit it, such as pieces and tall vehicles."""
+    fitting = legs @ support >= ALIKE * legs.sum(axis=1)[:, None]
+    best = (legs @ support).argmax(axis=1)
+    members = (np.flatnonzero(fits & (best == route)) for route, fits in enumerate(fitting.T))
+    return np.maximum(support, np.column_stack([_support(legs[rows]) for rows in members]))
+
+
+def _taught(legs: sparse.csr_array, support: np.ndarray) -> np.ndarray:
+    """A journey marked as ordinary needs no second witness to join its nearest route."""
+    for row, route in enumerate((legs @ support).argmax(axis=1)):
+        support[:, route] = np.maximum(support[:, route], _reach(legs[[row]]).toarray()[0])
+    return support
+
+
+def _tolerance(strayed: np.ndarray) -> float:
+    """Legs off route at which an alert is due: more where journeys wander, or were few."""
+    usual = MARGIN * float(np.quantile(strayed, 1 - STRAY_SHARE, method="lower"))
+    return max(usual, LEAST_TOLERANCE) * max(AMPLE_JOURNEYS / len(strayed), 1) ** 0.5
+
+
+def _path(points: np.ndarray) -> np.ndarray:
+    along = np.linspace(0, len(points) - 1, POINTS)
+    return np.column_stack([np.interp(along, np.arange(len(points)), axis) for axis in points.T])

@@ -1,0 +1,119 @@
+"""Fits pLSA to short clips, and finds which words each topic never goes with."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.decomposition import NMF
+from sklearn.exceptions import ConvergenceWarning
+
+from edge.detectors.base import Arrays
+from edge.recording import Recording
+from edge.words import (
+    CELLS,
+    CLIP_STEPS,
+    FLOWS,
+    PRESENT_WORDS,
+    SIZES,
+    WORDS,
+    flows_of,
+    mixture,
+    words_of,
+)
+from edge_tools.training.base import TooLittle
+from edge_tools.training.tracks import Tracks
+
+TOPICS = 16
+LEAST_CLIPS = 40  # with movement in them; from fewer, nothing can be shown never to happen
+MOST_CLIPS = 1000  # that are fitted, and kept for projection
+MOST_FLOWS = 5000  # descriptors that are clustered
+EM_ROUNDS = 40
+KIN = 0.7  # the cosine between two flows' directions above which one vouches for the other
+CONVINCING = 14.0  # meetings that chance would have brought, with none seen: that scores 1
+NOTICEABLE = 0.25  # a lower score is put to 0, which spares the device the projection
+
+
+def fit(recordings: Sequence[Recording]) -> Arrays:
+    ordinary = [one for one in recordings if one.verdict != "rare"]
+    objects = Tracks.of(ordinary).objects
+    descriptors = flows_of(objects)
+    _need(len(descriptors) // CLIP_STEPS)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        means = KMeans(FLOWS, n_init=1, random_state=0).fit(_thinned(descriptors, MOST_FLOWS))
+        flows, large = means.cluster_centers_, float(np.median(objects["edges"]))
+        cut = [(clip, one) for one in ordinary for clip in _clips(one, flows, large)]
+        clips, taught = [clip for clip, _ in cut], np.array([bool(one.verdict) for _, one in cut])
+        lengths = [len(clip) for clip in clips]
+        busy = np.flatnonzero(lengths)
+        _need(len(busy))
+        cells = (np.repeat(np.arange(len(clips)), lengths), np.concatenate(clips))
+        counts = sparse.csr_array((np.ones(sum(lengths)), cells), shape=(len(clips), WORDS))
+        kept = _thinned(busy, MOST_CLIPS)
+        topics = plsa(counts[kept])
+    mixtures = np.array([mixture(clip, topics) for clip in clips])
+    shown = _shown(counts, flows)
+    going_on = mixtures >= PRESENT_WORDS
+    exclusion = _exclusion(shown[busy], going_on[busy])
+    exclusion[shown[taught].T @ (mixtures[taught] >= PRESENT_WORDS / 4)] = 0
+    return {
+        "flows": flows,
+        "large_edges": np.array([large]),
+        "topics": topics,
+        "exclusion": exclusion.astype(np.float16),
+        "clips": mixtures[kept].astype(np.float16),
+        "shown": shown[kept],
+    }
+
+
+def plsa(counts: sparse.csr_array) -> np.ndarray:
+    """P(word | topic), by word. Factorising under the Kullback-Leibler loss is pLSA."""
+    used = np.flatnonzero(counts.sum(axis=0))
+    options = {"beta_loss": "kullback-leibler", "solver": "mu", "max_iter": EM_ROUNDS}
+    model = NMF(min(TOPICS, len(used)), init="nndsvda", random_state=0, **options)
+    parts = model.fit(counts[:, used]).components_
+    topics = np.zeros((WORDS, len(parts)), np.float32)
+    topics[used] = parts.T / parts.sum(axis=1).clip(1e-12)
+    return topics
+
+
+def _need(clips: int) -> None:
+    if clips < LEAST_CLIPS:
+        raise TooLittle("it needs a few minutes with movement in them, to see what goes together")
+
+
+def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: len(rows) // most + 1]
+
+
+def _clips(recording: Recording, flows: np.ndarray, large: float) -> list[np.ndarray]:
+    """The words of each clip."""
+    steps = [words_of(step.objects, flows, large) for step in recording.observations]
+    clips = (np.concatenate(steps[i : i + CLIP_STEPS]) for i in range(0, len(steps), CLIP_STEPS))
+    return [clip[clip >= 0] for clip in clips]
+
+
+def _shown(counts: sparse.csr_array, flows: np.ndarray) -> np.ndarray:
+    """Clips by sites: whether a word of any size, with a like flow, is in or beside that cell."""
+    beside = abs(np.arange(CELLS) - np.arange(CELLS)[:, None]) <= 1
+    directions = flows[:, :2] / np.hypot(*flows[:, :2].T).clip(1e-9)[:, None]
+    kin = (directions @ directions.T > KIN).repeat(SIZES, axis=0)
+    return (counts @ sparse.kron(np.kron(beside, beside), kin, "csr")).toarray() > 0
+
+
+def _exclusion(shown: np.ndarray, going_on: np.ndarray) -> np.ndarray:
+    """Sites by topics: how much rarer their meetings were than chance would have made them."""
+    met = shown.T.astype(np.float32) @ going_on.astype(np.float32)
+    expected = np.outer(shown.mean(axis=0), going_on.sum(axis=0))
+    # Slow things last for many clips, but make only one meeting.
+    lasting = np.minimum.outer(_run_lengths(shown), _run_lengths(going_on))
+    # Squared, so that however long the footage, what it shows more than a few times is ordinary.
+    scores = expected / lasting / (1 + met) ** 2 / CONVINCING
+    return np.where(scores >= NOTICEABLE, scores, 0)
+
+
+def _run_lengths(present: np.ndarray) -> np.ndarray:
+    """For each column, the mean number of clips in a row for which it holds."""
+    runs = present[0] + (present[1:] > present[:-1]).sum(axis=0)
+    return (present.sum(axis=0) / runs.clip(1)).clip(1)
