@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.alerts import Kind
 from edge.detectors.base import Arrays, Finding, checked
-from edge.detectors.evidence import Evidence
+from edge.detectors.tally import Tally
 from edge.settings import Detect
 from edge.vision.blocks import TONES, WIDTH
 from edge.vision.jit import inlined, kernel
@@ -38,13 +38,13 @@ LAYOUT = {
 class BlockScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._model = checked(arrays, LAYOUT)
-        self._evidence = Evidence(RATE, CAUSES)
+        self._tally = Tally(RATE, CAUSES)
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        objects, evidence = observation.objects, self._evidence
+        objects, tally = observation.objects, self._tally
         if len(objects):
-            _judge(objects, observation.blocks, *self._model, evidence.oddness, evidence.cause)
-        return evidence.findings(objects, observation.time, floor)
+            _judge(objects, observation.blocks, *self._model, tally.oddness, tally.cause)
+        return tally.findings(objects, observation.time, floor)
 
 
 @inlined
