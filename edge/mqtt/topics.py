@@ -56,3 +56,7 @@ def echo(token: str) -> str:
 
 def discovery(device: str, camera: str) -> str:
     return f"homeassistant/device/{device}/{camera}/config"
+
+
+def check(device: str) -> str:
+    return f"{ROOT}/{device}/check"

@@ -1,0 +1,111 @@
+"""A thread for each camera, which hands on its frames and knows how it is doing."""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from edge.capture import sources
+from edge.capture.footage import find_clips
+from edge.capture.frame import Frame
+from edge.capture.reel import Reel
+from edge.config import Camera
+from edge.errors import UserError
+from edge.mqtt.messages import CameraState
+
+MOST_WAITING = 8  # frames; under a second's worth, so delay cannot build up
+
+
+class Reader:
+    """Calls `wake` for each frame that can be taken, and at each break in the stream."""
+
+    def __init__(
+        self, name: str, camera: Camera, wake: Callable[[], object], clip_seconds: float = 0.0
+    ) -> None:
+        self.name, self.camera = name, camera
+        self.interval = 0.0  # the least seconds between frames that are handed on
+        self.stretch = 0  # rises at each break: frames of two stretches cannot be compared
+        self.received = self.dropped = self.reconnects = 0
+        self.size = (0, 0)  # of the latest frame: width, height
+        self.reel = Reel(clip_seconds)
+        self.finished = False
+        self._wake, self._clip_seconds = wake, clip_seconds
+        self._status: tuple[CameraState, str | None] = ("connecting", None)
+        self._waiting: deque[tuple[int, Frame]] = deque(maxlen=MOST_WAITING)
+        self._handed = -math.inf
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"camera {name}", daemon=True)
+
+    @property
+    def status(self) -> tuple[CameraState, str | None]:
+        """The state and, if something is wrong, a few words on it."""
+        return self._status
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def join(self, seconds: float) -> None:
+        if self._thread.is_alive():
+            self._thread.join(seconds)
+
+    def take(self) -> tuple[int, Frame] | None:
+        """The oldest frame that waits, with the number of its stretch."""
+        return self._waiting.popleft() if self._waiting else None
+
+    def _run(self) -> None:
+        raise NotImplementedError
+
+    def _due(self, seconds: float) -> bool:
+        return self.interval < math.inf and seconds - self._handed >= self.interval
+
+    def _hand_on(self, frame: Frame) -> None:
+        self._handed = frame.time
+        self.dropped += (full := len(self._waiting) == MOST_WAITING)
+        self._waiting.append((self.stretch, frame))
+        if not full or len(self._waiting) < MOST_WAITING:  # else it has the old one's wake-up
+            self._wake()
+
+    def _break(self) -> None:
+        self.stretch += 1
+        self._handed = -math.inf
+        self._wake()
+
+    def _report(self, state: CameraState, problem: str | None = None) -> None:
+        self._status = state, problem
+
+
+class FileReader(Reader):
+    """Plays footage in real time. A file can wait, so it loses no frame to a slow machine."""
+
+    speed = 1.0
+
+    def _run(self) -> None:
+        try:
+            for clip in find_clips([self.camera.source]):
+                self._play(clip.frames())
+                self._break()
+            self._report("ended")
+        except (UserError, OSError) as error:
+            self._report("failed", sources.explain(error))
+        finally:
+            self.finished = True
+            self._break()
+
+    def _play(self, frames: Iterator[Frame]) -> None:
+        self.reel, began = Reel(self._clip_seconds), time.monotonic()
+        for frame in frames:
+            self.received += 1
+            if not self._due(frame.time):
+                continue
+            if self._stopping.wait(began + frame.time / self.speed - time.monotonic()):
+                return
+            while len(self._waiting) == MOST_WAITING and not self._stopping.wait(0.001):
+                pass
+            self.size = frame.gray.shape[1], frame.gray.shape[0]
+            self.reel.add_picture(frame)
+            self._report("ok")
+            self._hand_on(frame)

@@ -1,0 +1,108 @@
+"""Opening each kind of live camera."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import NamedTuple
+
+import av
+from av.container import InputContainer
+
+from edge.address import Address
+from edge.capture import csi
+from edge.config import Camera
+from edge.errors import UserError
+
+OPEN_SECONDS = 10.0
+STALL_SECONDS = 5.0  # with no frame; longer than any hiccup of a working network
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+USB_PREFIXES = ("/dev/video", "/dev/v4l/")
+
+
+class Source(NamedTuple):
+    container: InputContainer
+    timed: bool  # whether its timestamps are the camera's; otherwise arrival must do
+
+
+def is_live(source: str) -> bool:
+    """Whether this names a camera, not a file."""
+    return "://" in source or source.startswith((*USB_PREFIXES, *csi.COMMANDS))
+
+
+def check_url(url: str) -> None:
+    if Address.parse(url).scheme not in SCHEMES:
+        raise UserError(f"a camera's URL must start with one of {'://, '.join(SCHEMES)}://")
+
+
+def shown(camera: Camera) -> str:
+    """The source's name, with nothing in it that could be a password."""
+    return str(camera.address()) if "://" in camera.source else camera.source
+
+
+def open_source(camera: Camera) -> AbstractContextManager[Source]:
+    if "://" in camera.source:
+        return _network(camera)
+    return _usb(camera) if camera.source.startswith(USB_PREFIXES) else _csi(camera)
+
+
+def explain(error: Exception) -> str:
+    """What went wrong. Never FFmpeg's own text, which holds the URL with its password."""
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+        return "it refused the user name or password"
+    if isinstance(error, av.HTTPNotFoundError):
+        return "it has no stream at that path"
+    if is_stall(error):
+        return "it has stopped answering"
+    return getattr(error, "strerror", None) or type(error).__name__
+
+
+def is_stall(error: Exception) -> bool:
+    return isinstance(error, TimeoutError | av.ExitError)
+
+
+@contextmanager
+def _network(camera: Camera) -> Iterator[Source]:
+    check_url(camera.source)
+    address = camera.address()
+    # FFmpeg would otherwise hold back the first 5 s to learn what the decoder soon tells anyway.
+    options = {"analyzeduration": "100000", "fpsprobesize": "0"}
+    if address.scheme.startswith("rtsp"):
+        options |= {
+            "rtsp_transport": camera.transport,
+            "allowed_media_types": "video",
+            "probesize": "32",
+        }
+    with av.open(
+        address.with_secrets(),
+        container_options=options,
+        timeout=(OPEN_SECONDS, STALL_SECONDS),
+        metadata_errors="replace",
+    ) as container:
+        # For a run of JPEGs FFmpeg makes up 25 frames a second.
+        yield Source(container, timed="jpeg" not in container.format.name)
+
+
+@contextmanager
+def _usb(camera: Camera) -> Iterator[Source]:
+    options = {"video_size": f"{camera.width}x{camera.height}", "framerate": str(camera.fps)}
+    with av.open(camera.source, format="v4l2", container_options=options) as container:
+        yield Source(container, timed=True)
+
+
+@contextmanager
+def _csi(camera: Camera) -> Iterator[Source]:
+    options = {"video_size": f"{camera.width}x{camera.height}", "pixel_format": "yuv420p"}
+    with closing(csi.Feed(camera, STALL_SECONDS)) as feed:
+        try:
+            with av.open(feed, "r", format="rawvideo", container_options=options) as container:
+                yield Source(container, timed=False)
+        except (av.FFmpegError, Ended):
+            raise feed.fault() from None
+
+
+class Ended(UserError):
+    """A live stream has no proper end, so whoever reads it to its end raises this."""
+
+    def __init__(self) -> None:
+        super().__init__("the stream ended")

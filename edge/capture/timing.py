@@ -1,0 +1,54 @@
+"""Time in a live stream: when each frame was taken, and whether we are keeping up."""
+
+import math
+
+MOST_JUMP = 1.0  # seconds by which a timestamp may outrun the arrival of its frame
+LEAST_STEP = 0.001  # seconds
+MOST_DELAY = 1.0  # seconds that frames may lie in the network's buffers
+WINDOW = 1.0  # seconds over which waiting is added up
+IDLE_SHARE = 0.3  # of a window; a reader that waited this long had nothing left to read
+
+
+class Timeline:
+    """Stream time: paced by the camera's timestamps, but always rising, across reconnects too."""
+
+    def __init__(self) -> None:
+        self._time = 0.0
+        self._stamp: float | None = None
+        self._arrived: float | None = None
+
+    def reconnected(self) -> None:
+        self._stamp = None
+
+    def time(self, stamp: float | None, arrived: float) -> float:
+        if self._arrived is not None:
+            step = max(arrived - self._arrived, LEAST_STEP)
+            if stamp is not None and self._stamp is not None:
+                stated = stamp - self._stamp
+                step = stated if 0 < stated < step + MOST_JUMP else step
+            self._time += step
+        self._stamp, self._arrived = stamp, arrived
+        return self._time
+
+
+class Backlog:
+    """Tells when packets come faster than they are decoded.
+
+    Timestamps alone cannot tell, since a camera's clock drifts; so a reader that has lately
+    spent time waiting counts as up to date, whatever they say.
+    """
+
+    def __init__(self, now: float) -> None:
+        self._least_lag = math.inf
+        self._window_start, self._waited, self._busy = now, 0.0, False
+
+    def late(self, stamp: float | None, waited: float, now: float) -> bool:
+        """Note a packet that arrived after a wait of `waited` seconds."""
+        self._waited += waited
+        idle = self._waited >= IDLE_SHARE * max(now - self._window_start, WINDOW)
+        if idle or now - self._window_start >= WINDOW:
+            self._window_start, self._waited, self._busy = now, 0.0, not idle
+        if stamp is None:
+            return self._busy
+        self._least_lag = now - stamp if idle else min(self._least_lag, now - stamp)
+        return self._busy and now - stamp - self._least_lag > MOST_DELAY

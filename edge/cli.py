@@ -1,0 +1,133 @@
+"""The command line of `edgewatchd`. Imports wait until they are needed, so `--help` is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from edge.errors import UserError
+
+if TYPE_CHECKING:
+    from edge.config import Config
+
+SYSTEM_CONFIG = Path("/etc/edgewatch/config.toml")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(os.EX_USAGE, f"{self.prog}: {message} (see --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="edgewatchd",
+        description="Watch cameras and publish alerts over MQTT. Options win over the file.",
+    )
+    add = parser.add_argument
+    add("--config", type=Path, metavar="FILE", help=f"with no --source: {SYSTEM_CONFIG}")
+    add("--source", help="an rtsp:// or http:// URL, /dev/video0, pi-csi:0, jetson-csi:0 or a file")
+    add("--bundle", type=Path, metavar="FILE", help="what `edgewatch train` learned of this view")
+    add("--camera", metavar="NAME", help="run only this camera of the file, or name a lone one")
+    add("--broker", metavar="mqtt://HOST:PORT", help="mqtts:// for TLS")
+    add("--device", metavar="NAME", help="this box's name in topics; by default its host name")
+    add("--state-dir", type=Path, metavar="DIR", help="for the outbox and clips")
+    add("--check", action="store_true", help="try the file, cameras, bundles and broker, and exit")
+    add("--compile", action="store_true", help="compile the kernels ahead of a start, and exit")
+    add("--version", action="store_true", help="print the version, and exit")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return _carry_out(options)
+    except UserError as error:
+        print(f"edgewatchd: {error}", file=sys.stderr)
+        return os.EX_CONFIG  # the unit does not restart after this
+    except KeyboardInterrupt:
+        return 130
+
+
+def _carry_out(options: argparse.Namespace) -> int:
+    if options.version:
+        from importlib.metadata import version
+
+        print(f"edgewatchd {version('edgewatch')}")
+        return 0
+    if options.compile:
+        from edge.warmup import compile_kernels
+
+        compile_kernels()
+        return 0
+    config = _config(options)
+    if options.check:
+        return _check(config)
+
+    from edge.daemon import serve
+
+    return serve(config, lambda: _config(options))
+
+
+def _check(config: "Config") -> int:
+    from edge.check import check
+    from edge.daemon import state_dir
+
+    print("ok   configuration")
+    status = 0
+    for name, sound, finding in check(config, state_dir(config)):
+        print(f"{'ok ' if sound else 'FIX'}  {name}: {finding}", flush=True)
+        status |= not sound
+    return status
+
+
+def _config(options: argparse.Namespace) -> "Config":
+    """The file, with the options laid over it."""
+    from msgspec.structs import replace
+
+    from edge.config import Broker, Config, load_config
+
+    file = options.config or (None if options.source else SYSTEM_CONFIG)
+    if file is SYSTEM_CONFIG and not os.path.lexists(file.parent):
+        raise UserError("give a camera with --source, or a file with --config")
+    config = load_config(file) if file else Config()
+    changes = _given(device=options.device, state_dir=options.state_dir)
+    if options.source or options.bundle or options.camera or not config.cameras:
+        own = _given(source=options.source, bundle=options.bundle)
+        name = config.pick(options.camera)
+        changes["cameras"] = {name: replace(config.camera(name), **own)}
+    try:
+        if url := options.broker:
+            changes["broker"] = (
+                replace(config.broker, url=url) if config.broker else Broker(url=url)
+            )
+        config = replace(config, **changes)
+    except ValueError as error:
+        raise UserError(str(error)) from None
+    for name, camera in config.cameras.items():
+        if not camera.source:
+            raise UserError(
+                f"{name} has no source: give --source, or source under [cameras.{name}]"
+            )
+    if not options.check:
+        _try_files(options)
+    return config
+
+
+def _try_files(options: argparse.Namespace) -> None:
+    """Whoever typed a file's name is there to be told. A box on a pole carries on instead."""
+    from edge.bundle import Bundle
+    from edge.capture import sources
+    from edge.capture.footage import find_clips
+
+    if options.bundle:
+        Bundle.load(options.bundle)
+    if options.source and "://" in options.source:
+        sources.check_url(options.source)
+    elif options.source and not sources.is_live(options.source):
+        find_clips([options.source])
+
+
+def _given(**values: object) -> dict[str, object]:
+    return {key: value for key, value in values.items() if value is not None}

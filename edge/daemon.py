@@ -1,0 +1,75 @@
+"""The service as a process: its log, its folder, and the signals that stop and reload it."""
+
+import fcntl
+import logging
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from edge.config import Config
+from edge.errors import UserError
+from edge.logs import start_logging
+from edge.service import Service, connection_for
+
+log = logging.getLogger(__name__)
+
+
+def state_dir(config: Config) -> Path:
+    if folder := config.state_dir or os.environ.get("STATE_DIRECTORY"):
+        return Path(folder).absolute()
+    home = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state"
+    return Path(home, "edgewatch", config.device)
+
+
+def serve(config: Config, reread: Callable[[], Config]) -> int:
+    """Run until told to stop, and give the exit status. SIGHUP starts afresh from `reread()`."""
+    start_logging()
+    coming = [config]
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    while coming:
+        config = coming.pop()
+        with _claimed(state_dir(config)) as folder:
+            service = Service(config, folder)
+            _handle_signals(service, reread, coming)
+            service.run()
+    return int(any(each.reader.status[0] == "failed" for each in service.watchers.values()))
+
+
+def _handle_signals(service: Service, reread: Callable[[], Config], coming: list[Config]) -> None:
+    def stop(*_: object) -> None:
+        coming.clear()
+        service.stop()
+
+    def reload() -> None:
+        try:
+            config = reread()
+            connection_for(config)
+        except UserError as error:
+            service.problem = f"the reload was refused, and the old settings go on: {error}"
+            log.error("%s", service.problem)
+            service.report_health()
+        else:
+            coming[:] = [config]
+            service.stop(coming_back=True)
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGHUP, lambda *_: service.call_soon(reload))
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[Path]:
+    """Keep a second service out. A folder that cannot be made is the outbox's to report."""
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(mode=0o750, parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"another edgewatchd is using {folder}; give --state-dir") from None
+        except OSError as error:
+            log.warning("cannot use %s: %s", folder, error.strerror)
+        yield folder

@@ -1,0 +1,1 @@
+"""How the box and the service are doing."""

@@ -1,0 +1,169 @@
+"""From an alert to the broker's acceptance: through the outbox, one at a time and in order."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from edge.mqtt import topics
+from edge.mqtt.connection import Connection, Offline, TooLarge
+from edge.mqtt.messages import AlertMessage, OutboxHealth, tag_snapshot
+from edge.mqtt.outbox import Outbox
+from edge.mqtt.store import Item
+from edge.worker import Worker
+
+MOST_JOBS = 10_000  # alerts that may wait for a disk that hangs
+MOST_PICTURES = 16  # whole frames that may wait likewise
+REFUSAL_SECONDS = 30.0  # before a topic that was refused is tried again
+OVERSIZE_SECONDS = 600.0  # before a size that was refused is tried again
+ANSWER_SECONDS = 120.0  # after which a broker that keeps the link but says nothing is asked again
+STRIKES = 3  # MQTT 3.1.1 refuses by hanging up; this many times over one message is no accident
+TOPICS = {"alert": topics.alert, "snapshot": topics.snapshot}
+
+log = logging.getLogger(__name__)
+
+
+class _Hold(NamedTuple):
+    """Keeps back what the broker would not take, so that the rest can pass."""
+
+    until: float
+    problem: str
+    size: float = math.inf  # bytes from which any message is kept back; if unset, one topic is
+
+
+class Delivery:
+    """Has a thread of its own, so no other work can hold up an alert. Call it from any thread."""
+
+    def __init__(
+        self, device: str, path: Path, megabytes: float, connection: Connection | None
+    ) -> None:
+        self.worker = Worker("outbox", MOST_JOBS)
+        self._device, self._connection = device, connection
+        self._outbox = Outbox(path, megabytes)
+        self._holds: dict[tuple[str, str] | None, _Hold] = {}  # by kind and camera
+        self._flight: tuple[Future[None], Item, float] | None = None
+        self._strikes: dict[str, tuple[int, int]] = {}  # by kind: the sequence, and how often
+        self._left_out = 0  # alerts that never reached the outbox
+        self._shown: dict[str, Item] = {}  # each camera's latest alert with a snapshot
+        if connection:
+            connection.on_connect(self.tend)
+
+    def send(self, message: AlertMessage, snapshot: Callable[[], bytes] | None = None) -> None:
+        """The outbox fills in the epoch and the sequence."""
+        snapshot = snapshot if self.worker.waiting < MOST_PICTURES else None
+        self._left_out += not self.worker.submit(partial(self._keep, message, snapshot))
+
+    def tend(self) -> None:
+        """Call every few seconds, for what is waiting to be tried again."""
+        self.worker.submit(self._tend)
+
+    def resend(self, epoch: str, first: int, last: int) -> list[int]:
+        """Send these again, and say which are still here. It waits, so not on the loop."""
+        found = self.worker.ask(partial(self._outbox.resend, epoch, first, last)).result()
+        self.tend()
+        return found
+
+    def health(self) -> Future[tuple[OutboxHealth, list[str]]]:
+        """The outbox's figures, and a sentence for each problem."""
+        return self.worker.ask(self._health)
+
+    def flush(self, seconds: float) -> None:
+        """Wait until all that can be sent has been, or the broker has proved to be away."""
+        deadline = time.monotonic() + seconds
+        while self._connection and time.monotonic() < deadline:
+            try:
+                idle = self.worker.ask(lambda: self._flight is None and not self._next())
+                if idle.result(deadline - time.monotonic()) or self._connection.problem:
+                    return
+            except TimeoutError:
+                return
+            time.sleep(0.02)
+
+    def close(self, seconds: float) -> None:
+        self.worker.submit(self._outbox.close, always=True)
+        self.worker.close(seconds)
+
+    def _keep(self, message: AlertMessage, snapshot: Callable[[], bytes] | None) -> None:
+        item = self._outbox.add(message)
+        log.info(
+            "alert %s %s: %s on %s: %s",
+            *(message.id, message.phase, message.kind, message.camera, message.reason),
+        )
+        self._send_next()
+        if snapshot:
+            self._outbox.add_snapshot(item, tag_snapshot(snapshot(), message.id))
+            self._shown[item.camera] = item
+            self._send_next()
+
+    def _tend(self) -> None:
+        self._outbox.tend()
+        if self._flight and time.monotonic() - self._flight[2] > ANSWER_SECONDS:
+            item, self._flight = self._flight[1], None
+            self._hold(item, "the broker does not answer")
+        self._send_next()
+
+    def _next(self) -> Item | None:
+        now = time.monotonic()
+        self._holds = {key: hold for key, hold in self._holds.items() if hold.until > now}
+        size = min((hold.size for hold in self._holds.values()), default=math.inf)
+        for kind in ("alert", "snapshot"):
+            held = [key[1] for key in self._holds if key and key[0] == kind]
+            if item := self._outbox.next(kind, held, size):
+                return item
+        return None
+
+    def _send_next(self) -> None:
+        if self._flight or not (self._connection and self._connection.connected):
+            return
+        if item := self._next():
+            # An old snapshot that is sent again must not take the place of the latest.
+            latest = self._shown.get(item.camera, item).alert == item.alert
+            retain = item.kind == "snapshot" and latest
+            answer = self._connection.publish(self._topic(item), item.payload, retain=retain)
+            self._flight = answer, item, time.monotonic()
+            settle = partial(self._settle, answer, item)
+            answer.add_done_callback(lambda _: self.worker.submit(settle, always=True))
+
+    def _settle(self, answer: Future[None], item: Item) -> None:
+        if self._flight and self._flight[0] is answer:
+            self._flight = None
+        error = answer.exception()
+        if error is None:
+            self._outbox.accepted(item)
+        elif isinstance(error, TooLarge):
+            self._hold(item, str(error), for_size=True)
+        elif not isinstance(error, Offline):
+            self._hold(item, str(error))
+        elif self._strike(item) >= STRIKES:
+            self._hold(item, "the broker hangs up on it", for_size=item.kind == "snapshot")
+        self._send_next()
+
+    def _strike(self, item: Item) -> int:
+        sequence, strikes = self._strikes.get(item.kind, (0, 0))
+        strikes = strikes + 1 if sequence == item.sequence else 1
+        self._strikes[item.kind] = item.sequence, strikes
+        return strikes
+
+    def _hold(self, item: Item, why: str, *, for_size: bool = False) -> None:
+        problem = f"{self._topic(item)} is kept back: {why}"
+        log.warning("%s is kept back: %s", self._topic(item), why)
+        now = time.monotonic()
+        if for_size:
+            self._holds[None] = _Hold(now + OVERSIZE_SECONDS, problem, len(item.payload))
+        else:
+            self._holds[item.kind, item.camera] = _Hold(now + REFUSAL_SECONDS, problem)
+
+    def _topic(self, item: Item) -> str:
+        return TOPICS[item.kind](self._device, item.camera)
+
+    def _health(self) -> tuple[OutboxHealth, list[str]]:
+        health = self._outbox.health()
+        health = structs.replace(health, lost_alerts=health.lost_alerts + self._left_out)
+        problems = [self._outbox.problem, *(hold.problem for hold in self._holds.values())]
+        return health, [problem for problem in problems if problem]

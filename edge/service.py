@@ -1,0 +1,241 @@
+"""The service: one loop that analyses every camera's frames, and the parts around it."""
+
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from msgspec import structs
+
+from edge.alerts import Alert
+from edge.bundle import Bundle
+from edge.capture.frame import Frame
+from edge.capture.live import LiveReader, is_live
+from edge.capture.reader import FileReader
+from edge.clips import Clips, Take
+from edge.config import Camera, Config
+from edge.errors import UserError
+from edge.health import clock, systemd
+from edge.health.governor import Governor
+from edge.health.report import Reporter
+from edge.mqtt import topics
+from edge.mqtt.connection import Connection
+from edge.mqtt.delivery import Delivery
+from edge.mqtt.messages import AlertMessage, CameraHealth, encode
+from edge.snapshot import snapshot
+from edge.vision.observer import RATE
+from edge.warmup import warm_up
+from edge.watcher import Hooks, Watcher
+from edge.worker import Worker
+
+BEAT_SECONDS = 1.0  # between rounds of housekeeping
+TEND_BEATS = 5  # between looks at the outbox
+MOST_CHORES = 64
+MOST_TAKES = 8  # clips in the making or waiting to be written, each some megabytes
+HUNG_SECONDS = 300.0  # on one job; past it a worker counts as hung, and the watchdog goes unfed
+STOP_SECONDS = 5.0  # for each step of a clean stop
+
+log = logging.getLogger(__name__)
+
+
+class Service:
+    """Runs once. Other threads and signal handlers reach it through `call_soon` and `stop`."""
+
+    def __init__(self, config: Config, state_dir: Path) -> None:
+        self.config, self.state_dir = config, state_dir
+        self.problem: str | None = None  # one more sentence for the health report
+        self.connection = connection_for(config)
+        self.worker = Worker("worker", MOST_CHORES)
+        self.clips = Clips(state_dir / "clips", config.storage.clips_mb)
+        self.delivery = Delivery(
+            config.device, state_dir / "outbox.sqlite", config.storage.outbox_mb, self.connection
+        )
+        self._calls: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._governor = Governor(config.budget, RATE)
+        self._reporter = Reporter(config, state_dir, self._governor)
+        self._takes: deque[tuple[float, Take]] = deque()  # each with the time to cut it
+        self._statuses: dict[str, tuple[str, str | None]] = {}
+        self._report_at = time.monotonic() + config.health_seconds
+        self._stopping = self._coming_back = False
+        self.watchers: dict[str, Watcher] = {}
+        self.hooks = Hooks()  # other parts join in here
+        for name, camera in config.cameras.items():
+            self.watchers[name] = self._watcher(name, camera)
+
+    def call_soon(self, call: Callable[[], object]) -> None:
+        """Have the loop make this call between two frames."""
+        self._calls.put(call)
+
+    def stop(self, *, coming_back: bool = False) -> None:
+        """With `coming_back`, as for a reload, the device is not announced as offline."""
+        self._stopping, self._coming_back = True, coming_back
+        self.call_soon(lambda: None)
+
+    def run(self) -> None:
+        """Until `stop`, or until every source is a file that has ended."""
+        try:
+            self._start()
+            beats, beat_at = 0, time.monotonic() + min(BEAT_SECONDS, self.config.health_seconds)
+            while not self._stopping:
+                self._serve_until(beat_at)
+                beats += 1
+                self._beat(beats)
+                beat_at = time.monotonic() + min(BEAT_SECONDS, self.config.health_seconds)
+        finally:
+            self._shut_down()
+
+    def _watcher(self, name: str, camera: Camera) -> Watcher:
+        storage = self.config.storage
+        reader = (LiveReader if is_live(camera.source) else FileReader)(
+            name,
+            camera,
+            lambda: self.call_soon(self.watchers[name].step),
+            storage.clip_seconds if storage.clips_mb else 0.0,
+        )
+        watch = partial(Watcher, reader, hooks=self.hooks, report=self._raise)
+        try:
+            bundle = Bundle.load(camera.bundle) if camera.bundle else None
+            return watch(*self.hooks.choose(name, bundle, camera.detect))
+        except UserError as error:  # it can still watch, and be sent a sound bundle
+            watcher = watch(*self.hooks.choose(name, None, camera.detect))
+            watcher.bundle_problem = None if watcher.pipeline.bundle else str(error)
+            return watcher
+
+    def _start(self) -> None:
+        if self.connection:
+            self.connection.on_connect(self._connected)
+            self.connection.start()
+        else:
+            log.warning("no broker is set: alerts are logged, and wait in the outbox")
+        live = [each for each in self.watchers.values() if isinstance(each.reader, LiveReader)]
+        for watcher in live:  # they connect meanwhile, but hand on nothing
+            watcher.reader.interval = math.inf
+            watcher.reader.start()
+        for watcher in self.watchers.values():
+            try:
+                warm_up(watcher.pipeline.bundle, watcher.pipeline.settings)
+            except Exception as error:  # real frames will fail likewise, and that is reported
+                log.warning("%s: the trial run failed: %s", watcher.name, error)
+        for watcher in self.watchers.values():
+            watcher.set_rate(RATE)
+            if watcher not in live:
+                watcher.reader.start()
+        systemd.notify("READY=1")
+        log.info("%s is watching %s", self.config.device, ", ".join(self.watchers))
+
+    def _serve_until(self, deadline: float) -> None:
+        while not self._stopping and (seconds := deadline - time.monotonic()) > 0:
+            try:
+                self._calls.get(timeout=seconds)()
+            except Empty:
+                return
+            except Exception:
+                log.exception("a call on the loop failed")
+
+    def _beat(self, number: int) -> None:
+        now = time.monotonic()
+        if max(self.worker.busy_seconds, self.delivery.worker.busy_seconds) < HUNG_SECONDS:
+            systemd.notify("WATCHDOG=1")
+        if number % TEND_BEATS == 0:
+            self.delivery.tend()
+        self._cut_clips(now)
+        regular = now >= self._report_at
+        if regular:
+            self._report_at = now + self.config.health_seconds - BEAT_SECONDS / 2
+        if self._statuses_changed() or regular:
+            self.report_health(regular=regular)
+        for watcher in self.watchers.values():
+            watcher.set_rate(self._governor.rate)
+        if all(watcher.reader.finished for watcher in self.watchers.values()):
+            self.call_soon(self.stop)  # behind the frames that still wait
+
+    def _raise(self, watcher: Watcher, alert: Alert, frame: Frame | None) -> None:
+        assert watcher.frame
+        happened = alert.raised if alert.end is None else alert.end
+        ago = watcher.frame.time - happened + time.monotonic() - watcher.frame_seen
+        bundle, settings = watcher.pipeline.bundle, watcher.pipeline.settings
+        message = AlertMessage(
+            **structs.asdict(alert),
+            device=self.config.device,
+            camera=watcher.name,
+            bundle=bundle.id if bundle else None,
+            time=clock.now(seconds_ago=ago),
+            phase="new" if alert.end is None else "end",
+            epoch="",
+            sequence=0,
+        )
+        picture = (lambda: snapshot(frame.colour(), alert, settings)) if frame else None
+        self.delivery.send(message, picture)
+        if frame and self.config.storage.clips_mb:
+            cut_at = time.monotonic() + self.config.storage.clip_seconds
+            self._takes.append((cut_at, Take(alert.id, watcher.reader.reel, settings)))
+
+    def _cut_clips(self, now: float) -> None:
+        while self._takes and (self._takes[0][0] <= now or len(self._takes) > MOST_TAKES):
+            take = self._takes.popleft()[1]
+            take.cut()
+            if self.worker.waiting < MOST_TAKES:
+                self.worker.submit(partial(self.clips.save, take))
+            else:
+                log.warning("alerts come faster than clips can be written, so some have none")
+
+    def _statuses_changed(self) -> bool:
+        before, self._statuses = self._statuses, {n: w.status for n, w in self.watchers.items()}
+        for name, (state, problem) in self._statuses.items():
+            if before.get(name) != (state, problem):
+                level = logging.WARNING if problem else logging.INFO
+                log.log(level, "%s is %s%s", name, state, f": {problem}" if problem else "")
+        return before != self._statuses
+
+    def _connected(self) -> None:
+        assert self.connection
+        self.connection.publish(topics.status(self.config.device), topics.ONLINE, retain=True)
+        self.call_soon(self.report_health)
+
+    def report_health(self, *, regular: bool = False) -> None:
+        cameras = {name: watcher.health() for name, watcher in self.watchers.items()}
+        self.worker.submit(partial(self._publish_health, cameras, regular))
+
+    def _publish_health(self, cameras: dict[str, CameraHealth], regular: bool) -> None:
+        outbox, problems = self.delivery.health().result()
+        problems += filter(None, [self.problem, self.connection and self.connection.problem])
+        health = self._reporter.report(cameras, outbox, problems, regular=regular)
+        working = sum(camera.state == "ok" for camera in cameras.values())
+        summary = "; ".join([f"{working} of {len(cameras)} cameras ok", *health.problems])
+        systemd.notify(f"STATUS={' '.join(summary.split())}")
+        if self.connection:
+            topic = topics.health(self.config.device)
+            self.connection.publish(topic, encode(health), qos=0, retain=True)
+
+    def _shut_down(self) -> None:
+        systemd.notify("RELOADING=1" if self._coming_back else "STOPPING=1")
+        for watcher in self.watchers.values():
+            watcher.reader.stop()
+            watcher.finish()
+        self.hooks.stopping()
+        self._cut_clips(math.inf)
+        self.delivery.flush(STOP_SECONDS)
+        self._statuses_changed()
+        self.report_health()
+        self.worker.close(STOP_SECONDS)
+        if self.connection:
+            if not self._coming_back:
+                status = topics.status(self.config.device)
+                with suppress(UserError, TimeoutError):
+                    self.connection.publish(status, topics.OFFLINE, retain=True).result(2)
+            self.connection.close()
+        self.delivery.close(STOP_SECONDS)
+        deadline = time.monotonic() + STOP_SECONDS
+        for watcher in self.watchers.values():
+            watcher.reader.join(max(deadline - time.monotonic(), 0))
+
+
+def connection_for(config: Config) -> Connection | None:
+    """Not yet started. Raises UserError if a password or a certificate cannot be read."""
+    will = topics.status(config.device), topics.OFFLINE
+    return config.broker and Connection(config.broker, f"edgewatch-{config.device}", will=will)

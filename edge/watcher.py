@@ -1,0 +1,195 @@
+"""One camera in the service: its frames through its pipeline, and its alerts on their way."""
+
+import logging
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from edge.alerts import Alert
+from edge.bundle import Bundle
+from edge.capture.frame import Frame
+from edge.capture.reader import Reader
+from edge.mqtt.messages import CameraHealth, CameraState
+from edge.pipeline import Pipeline, Result
+from edge.settings import Detect
+from edge.vision.observer import EARLY
+
+PAUSE_SECONDS = 5.0  # after the analysis fails, so a lasting fault costs the other cameras little
+DRIFT_SECONDS = 3600.0
+DRIFT_SAMPLES = 60
+
+log = logging.getLogger(__name__)
+
+
+class Hooks:
+    """Where other parts of the service join in. All are called on the loop, and must be quick."""
+
+    def choose(
+        self, name: str, bundle: Bundle | None, detect: Detect
+    ) -> tuple[Bundle | None, Detect]:
+        """What a camera starts with, given what the configuration says."""
+        return bundle, detect
+
+    def analysed(self, watcher: "Watcher", frame: Frame, result: Result) -> None:
+        """After each frame."""
+
+    def restarted(self, watcher: "Watcher") -> None:
+        """At a break in the stream."""
+
+    def failed(self, watcher: "Watcher", error: Exception) -> None:
+        """When the pipeline has raised."""
+
+    def stopping(self) -> None:
+        """Once, while the worker and the connection are still there."""
+
+
+class _Totals(NamedTuple):
+    time: float
+    received: int = 0
+    analysed: int = 0
+    cpu_seconds: float = 0.0
+    alerts: int = 0
+    decisions: int = 0
+    unsettled: int = 0
+
+    def since(self, earlier: "_Totals") -> "_Totals":
+        return self._make(now - then for now, then in zip(self, earlier, strict=True))
+
+
+class Watcher:
+    """Belongs to the loop. `report` gets each alert, with its frame if it is new."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        bundle: Bundle | None,
+        detect: Detect,
+        hooks: Hooks,
+        report: Callable[["Watcher", Alert, Frame | None], None],
+    ) -> None:
+        self.name, self.reader = reader.name, reader
+        self.pipeline = _pipeline(bundle, detect)
+        self.frame: Frame | None = None  # the latest
+        self.frame_seen = 0.0  # when that was, by the monotonic clock
+        self.bundle_problem: str | None = None
+        self._hooks, self._report = hooks, report
+        self._stretch: int | None = None  # of the frames that the pipeline has had
+        self._failure: tuple[float, str] | None = None  # until when it pauses, and why
+        self._analysed = self._alerts = self._decisions = self._unsettled = 0
+        self._cpu_seconds = 0.0
+        self._reported = _Totals(time.monotonic())
+        self._drift = deque([self._reported], maxlen=DRIFT_SAMPLES)
+        self.set_rate(self.pipeline.rate)
+
+    def set_rate(self, rate: float) -> None:
+        self.pipeline.rate, self.reader.interval = rate, EARLY / rate
+
+    def step(self) -> None:
+        """Deal with the next frame, or with a break."""
+        stretch, frame = self.reader.take() or (self.reader.stretch, None)
+        if self._failure and time.monotonic() < self._failure[0]:
+            return
+        try:
+            if self._stretch not in (None, stretch):
+                self._restart()
+            if frame:
+                self._stretch = stretch
+                self._analyse(frame)
+        except Exception as error:  # one camera's fault must not stop the others
+            log.exception("%s: the analysis failed", self.name)
+            self._failure = time.monotonic() + PAUSE_SECONDS, f"the analysis failed: {error}"
+            self._stretch = -1
+            self.finish()
+            self._hooks.failed(self, error)
+
+    def swap(self, bundle: Bundle | None, detect: Detect) -> None:
+        """Go on with these. If they are unusable it raises, and nothing has changed."""
+        pipeline = _pipeline(bundle, detect)
+        pipeline.rate = self.pipeline.rate
+        self.finish()
+        self._bank_decisions()
+        self.pipeline, self._stretch, self._failure, self.bundle_problem = (
+            pipeline,
+            None,
+            None,
+            None,
+        )
+
+    def finish(self) -> None:
+        self._announce(self.pipeline.finish())
+
+    @property
+    def status(self) -> tuple[CameraState, str | None]:
+        state, problem = self.reader.status
+        if self._failure and not problem:
+            return "failed", self._failure[1]
+        unknown = None if self.pipeline.view_known else "the view is not the one that was learned"
+        return state, problem or self.bundle_problem or unknown
+
+    def health(self) -> CameraHealth:
+        """Rates are over the time since the last call; drift is over the last hour."""
+        reader, pipeline, (state, problem) = self.reader, self.pipeline, self.status
+        totals = _Totals(
+            time.monotonic(),
+            reader.received,
+            self._analysed,
+            self._cpu_seconds,
+            self._alerts,
+            self._decisions + pipeline.decisions,
+            self._unsettled + pipeline.unsettled,
+        )
+        if totals.time - self._drift[-1].time >= DRIFT_SECONDS / DRIFT_SAMPLES:
+            self._drift.append(totals)
+        while len(self._drift) > 1 and totals.time - self._drift[1].time >= DRIFT_SECONDS:
+            self._drift.popleft()
+        lately, hour = totals.since(self._reported), totals.since(self._drift[0])
+        self._reported = totals
+        per_second = 0.0 if state in ("down", "stalled") else 1 / lately.time
+        return CameraHealth(
+            state=state,
+            problem=problem,
+            bundle=pipeline.bundle.id if pipeline.bundle else None,
+            view_known=pipeline.view_known,
+            width=reader.size[0],
+            height=reader.size[1],
+            fps=round(lately.received * per_second, 1),
+            analysed_fps=round(lately.analysed * per_second, 1),
+            dropped_frames=reader.dropped,
+            reconnects=reader.reconnects,
+            cpu_ms_per_frame=round(1000 * lately.cpu_seconds / max(lately.analysed, 1), 3),
+            alerts_per_hour=round(hour.alerts * 3600 / max(hour.time, DRIFT_SECONDS), 1),
+            unsettled_share=round(hour.unsettled / max(hour.decisions, 1), 3),
+        )
+
+    def _analyse(self, frame: Frame) -> None:
+        began = time.thread_time()
+        self.frame, self.frame_seen = frame, time.monotonic()
+        result = self.pipeline.process(frame.gray, frame.time)
+        self._cpu_seconds += time.thread_time() - began
+        self._analysed += 1
+        if result.observation:
+            self._failure = None
+        self._announce(result.alerts, frame)
+        self._hooks.analysed(self, frame, result)
+
+    def _restart(self) -> None:
+        self._stretch = None
+        self._bank_decisions()
+        self._announce(self.pipeline.restart())
+        self._hooks.restarted(self)
+
+    def _bank_decisions(self) -> None:
+        self._decisions += self.pipeline.decisions
+        self._unsettled += self.pipeline.unsettled
+
+    def _announce(self, alerts: Iterable[Alert], frame: Frame | None = None) -> None:
+        for alert in alerts:
+            self._alerts += alert.end is None
+            self._report(self, alert, frame if alert.end is None else None)
+
+
+def _pipeline(bundle: Bundle | None, detect: Detect) -> Pipeline:
+    return Pipeline(bundle, detect, new_id=partial(secrets.token_hex, 8))
