@@ -37,8 +37,8 @@ BLOCK = np.dtype(
 STILL = np.dtype(
     [
         ("box", "f4", 4),
-        ("since", "f8"),  # when it came to rest
-        ("alone", "f8"),  # when somebody last stayed beside it; infinite while they do
+        ("age", "f4"),  # seconds since it came to rest
+        ("alone", "f4"),  # seconds with nobody beside it, less those with; 0 unless carried
         ("carried", "?"),  # it came or went as part of something much taller
         ("gone", "?"),  # this is where something was, and the ground behind it shows
         ("restless", "?"),  # it sways, as even a person who stands still does
