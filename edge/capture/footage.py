@@ -23,6 +23,8 @@ IMAGE_ENDINGS = re.compile(r"\.(bmp|jpe?g|pgm|png|ppm|tiff?|webp)", re.IGNORECAS
 IMAGE_RATE = 10.0  # frames a second, for images whose rate is not given
 LEAST_RATE, MOST_RATE = 0.01, 1000.0  # frames a second that anyone could mean
 SHORTFALL = 0.5  # seconds by which a whole file's frames may end before its stated length
+LEAD_IN = 10.0  # seconds to seek early by, as some formats land past the key frame
+DISORDER = 2.0  # seconds by which a timestamp may step back and the clock still be the same
 TS_PACKETS = (188, 192, 204)  # bytes; a whole transport stream is a multiple of one of them
 
 Warn = Callable[[str], None]
@@ -42,15 +44,34 @@ class Clip:
         """Every frame that can be read, at rising times from 0. Damage goes to `warn`."""
         return self._image_frames(warn) if self.images else self._video_frames(warn)
 
+    def frame_at(self, seconds: float) -> Frame | None:
+        """The frame at this time, found by seeking; None where the file does not allow that."""
+        if self.images:
+            index = min(round(seconds * self.rate), len(self.images) - 1)
+            return _image(self.images[index], seconds)
+        with _open(self.path) as container:
+            stream = _picture_stream(container, self.path)
+            tick, start = float(stream.time_base or 1), stream.start_time or 0
+            try:
+                if seconds > LEAD_IN:
+                    container.seek(start + int((seconds - LEAD_IN) / tick), stream=stream)
+            except av.FFmpegError:
+                return None
+            for picture in filter(None, _decoded(container, stream)):
+                if (stamp := _stamp(container, picture)) is None:
+                    break
+                frames_late = ((stamp - start) * tick - seconds) * self.rate
+                if frames_late > -0.5:
+                    return Frame(picture, seconds) if frames_late < 2 else None
+        return None
+
     def _image_frames(self, warn: Warn) -> Iterator[Frame]:
         unread = []
         for index, path in enumerate(self.images):
-            pixels = cv2.imread(str(path), cv2.IMREAD_ANYCOLOR)
-            if pixels is None:
+            if frame := _image(path, index / self.rate):
+                yield frame
+            else:
                 unread.append(path.name)
-                continue
-            layout = "gray" if pixels.ndim == 2 else "bgr24"
-            yield Frame(av.VideoFrame.from_ndarray(pixels, layout), index / self.rate)
         if len(unread) == len(self.images):
             raise UserError(f"none of the images in {self.path} can be read")
         if unread:
@@ -60,13 +81,11 @@ class Clip:
         with _open(self.path) as container:
             stream = _picture_stream(container, self.path)
             clock = _Clock(float(stream.time_base or 0), 1 / self.rate)
-            # AVI stores no presentation times, and those guessed for it come out of order.
-            in_order = container.format.name != "avi"
             damaged, length = False, 0
             for picture in _decoded(container, stream):
                 damaged = damaged or picture is None or picture.is_corrupt
                 if picture is not None:
-                    yield Frame(picture, clock.time(picture.pts if in_order else picture.dts))
+                    yield Frame(picture, clock.time(_stamp(container, picture)))
                     length = picture.duration
             end = (clock.last or 0) + max(length * clock.tick, clock.interval)
             if damaged or _cut_off(container, stream, self.path, end):
@@ -85,11 +104,26 @@ class _Clock:
         seconds = 0.0 if self.last is None else self.last + self.interval
         if stamp is not None:
             stated = stamp * self.tick
-            if self._origin is None or round(stated - self._origin, 6) <= (self.last or 0):
+            if self._origin is None or stated - self._origin < seconds - DISORDER:
                 self._origin = stated - seconds  # the first, or the camera's clock began again
-            seconds = stated - self._origin
+            seconds = round(stated - self._origin, 6)
+            if self.last is not None and seconds <= self.last:
+                seconds = self.last + self.interval / 2  # short, so that the stamps catch up
         self.last = round(seconds, 6)  # so that frame 30 at 10 a second is 3.0, not 2.999...
         return self.last
+
+
+def _stamp(container: av.container.InputContainer, picture: av.VideoFrame) -> int | None:
+    # AVI stores no presentation times, and those guessed for it come out of order.
+    return picture.dts if container.format.name == "avi" else picture.pts
+
+
+def _image(path: Path, seconds: float) -> Frame | None:
+    pixels = cv2.imread(str(path), cv2.IMREAD_ANYCOLOR)
+    if pixels is None:
+        return None
+    layout = "gray" if pixels.ndim == 2 else "bgr24"
+    return Frame(av.VideoFrame.from_ndarray(pixels, layout), seconds)
 
 
 def _open(path: Path) -> av.container.InputContainer:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from edge_tools.cli.options import CameraName, ConfigFile, Fps, configuration
+from edge_tools.wording import clock
 
 if TYPE_CHECKING:
     from edge_tools.evaluation.metrics import Figures, FrameFigures
@@ -108,7 +109,7 @@ def _shown(figure: float | None, style: str = ".3f") -> str:
 
 
 def _print_mistakes(outcomes: Sequence["Outcome"]) -> None:
-    from edge_tools.cli.terminal import clock, print_table
+    from edge_tools.cli.terminal import print_table
 
     rows = []
     for outcome in outcomes:

@@ -19,13 +19,6 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str
         print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
 
 
-def clock(seconds: float) -> str:
-    """A time as players and label files have it: 1:23.5, or 2:01:23.5."""
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{hours}:{tenths / 10:04.1f}"
-
-
 class Progress:
     """A bar on a terminal. Anywhere else, plain lines, or with `quiet` nothing."""
 
@@ -69,3 +62,6 @@ class Progress:
             if self._plain and self._logged < steps < LOGGED_STEPS:
                 self._logged = steps
                 print(f"  {steps / LOGGED_STEPS:.0%}", file=sys.stderr)
+
+    def reach(self, done: float) -> None:
+        self.advance(done - self._done)

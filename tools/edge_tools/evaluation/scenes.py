@@ -18,6 +18,7 @@ from edge.errors import UserError
 from edge.pipeline import Pipeline, Result
 from edge.settings import Detect
 from edge.vision.observation import Observation
+from edge.warmup import warm_up
 from edge_tools.evaluation.metrics import Figures, Run, measure
 from edge_tools.labels import Boxes, Label, read_boxes, read_labels
 from edge_tools.observing import recordings
@@ -86,9 +87,8 @@ def evaluate(
     progress("training")
     bundle = _bundle(scene, scene.settings)
     progress("scanning")
+    warm_up(bundle, scene.settings)  # so that loading the kernels is not timed
     pipeline = _Timed(bundle, scene.settings)
-    warm_up(pipeline, scene.test[0])
-    pipeline.cpu_seconds = 0.0
     watched = [_watch(clip, pipeline, keep=each) for clip in scene.test]
     runs = [run for run, _ in watched]
     cpu_ms = 1000 * pipeline.cpu_seconds / sum(len(run.times) for run in runs)
@@ -102,15 +102,6 @@ def evaluate(
             again = [replay(run, steps, Pipeline(bundle, settings)) for run, steps in watched]
             outcome.variants[name] = measure(again, scene.labels, scene.boxes)
     return outcome
-
-
-def warm_up(pipeline: Pipeline, clip: Clip, seconds: float = 5.0) -> None:
-    """Have the kernels loaded, so that what is timed next is the steady cost."""
-    for frame in clip.frames(warn=lambda _: None):
-        if frame.time > seconds:
-            break
-        pipeline.process(frame.gray, frame.time)
-    pipeline.restart()
 
 
 def replay(run: Run, steps: Steps, pipeline: Pipeline) -> Run:

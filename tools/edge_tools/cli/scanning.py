@@ -1,0 +1,118 @@
+"""`edgewatch scan`."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge.errors import UserError
+from edge_tools.cli.options import CameraName, ConfigFile, Fps, check_outputs, configuration
+from edge_tools.wording import clock, count
+
+if TYPE_CHECKING:
+    from edge.alerts import Alert
+
+app = typer.Typer()
+
+
+@app.command()
+def scan(
+    footage: Annotated[
+        list[str],
+        typer.Argument(metavar="FOOTAGE...", help="Videos, or folders of them or of images."),
+    ],
+    bundle: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Made by `train`.  [default: the camera's, if any]"),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object an alert.")] = False,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write every frame's score.")
+    ] = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE.mp4", help="Write the footage with its alerts.")
+    ] = None,
+    snapshots: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save a picture of each alert here.")
+    ] = None,
+    config: ConfigFile = None,
+    camera: CameraName = None,
+    fps: Fps = None,
+) -> None:
+    """Report what is not ordinary in recorded footage."""
+    from edge.bundle import Bundle
+    from edge.capture.footage import find_clips
+    from edge_tools.cli.terminal import Progress
+
+    if any("://" in source for source in footage):
+        raise UserError("scan reads recorded footage; edgewatchd --source watches a live camera")
+    chosen = configuration(config)
+    settings = chosen.detect_for(camera)
+    if bundle is None and any(each.bundle for each in chosen.cameras.values()):
+        bundle = chosen.camera(camera).bundle
+    learned = Bundle.load(bundle) if bundle else None
+    clips = find_clips(footage, fps)
+    check_outputs([scores, video], [bundle, config, *(clip.path for clip in clips)])
+
+    from edge.pipeline import Pipeline
+    from edge_tools import scanning
+    from edge_tools.annotation import AnnotatedVideo
+
+    pipeline = Pipeline(learned, settings)
+    found: list[tuple[str, Alert]] = []
+    with ExitStack() as stack:
+        watchers: list[scanning.Watcher] = []
+        if snapshots:
+            snapshots.mkdir(parents=True, exist_ok=True)
+            watchers.append(scanning.snapshot_writer(snapshots, settings))
+        if video:
+            watchers.append(stack.enter_context(AnnotatedVideo(video, pipeline)))
+        if scores:
+            file = stack.enter_context(scores.open("w", encoding="utf-8", newline=""))
+            watchers.append(scanning.score_writer(file))
+        progress = stack.enter_context(Progress(quiet=True))
+        if sys.stderr.isatty():
+            watchers.append(lambda _clip, frame, _result: progress.reach(frame.time))
+        for number, clip in enumerate(clips, 1):
+            progress.stage(f"{clip.name} ({number} of {len(clips)})", clip.seconds)
+            ended = []
+            for alert in scanning.scan(clip, pipeline, watchers):
+                if as_json:
+                    _print_json(clip.name, alert)
+                else:
+                    ended.append(alert)
+            found += [(clip.name, alert) for alert in sorted(ended, key=lambda one: one.raised)]
+    if not as_json:
+        _print_alerts(found, len(clips))
+        if learned is None:
+            print("With no --bundle, only left and removed objects, tampering and rules are seen.")
+
+
+def _print_json(clip: str, alert: "Alert") -> None:
+    import json
+
+    import msgspec
+
+    print(json.dumps({"clip": clip} | msgspec.to_builtins(alert)), flush=True)
+
+
+def _print_alerts(found: list[tuple[str, "Alert"]], clips: int) -> None:
+    from edge_tools.cli.terminal import print_table
+
+    rows = [
+        [
+            alert.id,
+            clip,
+            clock(alert.start),
+            clock(alert.end or alert.start),
+            alert.kind + (f" x{alert.count}" if alert.count > 1 else ""),
+            f"{alert.score:.2f}",
+            alert.reason,
+        ]
+        for clip, alert in found
+    ]
+    if rows:
+        print_table(["id", "clip", "start", "end", "kind", "score", "reason"], rows, "><>><><")
+    print(f"{count(len(rows), 'alert')} in {count(clips, 'clip')}.")

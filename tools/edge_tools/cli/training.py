@@ -1,0 +1,128 @@
+"""`edgewatch train` and `edgewatch inspect`."""
+
+import json
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edge_tools.cli.options import CameraName, ConfigFile, Fps, check_outputs, configuration
+from edge_tools.wording import clock, count, length
+
+if TYPE_CHECKING:
+    from edge.bundle import Bundle
+
+app = typer.Typer()
+
+UNITS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}  # in seconds
+
+
+def _seconds(text: str) -> float:
+    part = r"(\d+(?:\.\d+)?) ?([a-z]*) ?"
+    parts = re.findall(part, text.lower()) if re.fullmatch(f"(?>{part})+", text.lower()) else []
+    bare = len(parts) > 1 and not all(unit for _, unit in parts)
+    if bare or not any(float(n) for n, _ in parts) or any(unit not in UNITS for _, unit in parts):
+        raise typer.BadParameter(f"{text!r} is not a length of time such as 90s, 30m or 1h30m")
+    return sum(float(number) * UNITS[unit] for number, unit in parts)
+
+
+@app.command()
+def train(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.bundle", help="The bundle to write.")
+    ],
+    footage: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="FOOTAGE...",
+            help="Videos, .observations files, folders of those or of numbered images, or a live "
+            "source. If none, the configured camera's source.",
+        ),
+    ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Spans marked rare or ordinary.")
+    ] = None,
+    duration: Annotated[
+        float | None,
+        typer.Option(parser=_seconds, metavar="TIME", help="How long to watch live, such as 30m."),
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="The report.  [default: FILE.report.html]"),
+    ] = None,
+    config: ConfigFile = None,
+    camera: CameraName = None,
+    fps: Fps = None,
+) -> None:
+    """Learn what is ordinary from footage, and write a bundle and a report."""
+    from edge.config import Camera
+    from edge_tools.cli.terminal import Progress
+    from edge_tools.labels import read_labels, with_lessons
+    from edge_tools.sources import Sources
+
+    chosen = configuration(config)
+    settings = chosen.detect_for(camera)
+    watched = chosen.camera(camera) if camera or not footage else Camera()
+    sources = Sources.find(footage or [], watched, duration, fps)
+    inputs = [labels, config, *sources.stored, *(clip.path for clip in sources.clips)]
+    report = report or output.parent / f"{output.stem}.report.html"
+    check_outputs([output, report], inputs)
+    lengths = {clip.name: clip.seconds for clip in sources.clips}
+    marked = read_labels(labels, lengths) if labels else []
+
+    from edge_tools.report.page import write_report
+    from edge_tools.training import trainer
+
+    with Progress() as progress:
+        progress.stage("Watching the footage", sources.seconds)
+        recordings = with_lessons(sources.recordings(progress.advance), marked)
+        bundle = trainer.train(recordings, settings, progress.stage)
+    bundle.save(output)
+    print(f"Wrote {output} ({bundle.id}), learned from {length(bundle.info.seconds)} of footage.")
+    _print_notes(bundle)
+    write_report(report, bundle, output.name, settings, sources.clips)
+    print(f"See what it learned in {report}")
+
+
+@app.command()
+def inspect(
+    path: Annotated[Path, typer.Argument(metavar="FILE.bundle", help="Made by `train`.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write the report, with these zones.")
+    ] = None,
+    config: ConfigFile = None,
+    camera: CameraName = None,
+) -> None:
+    """Describe a bundle."""
+    import msgspec
+
+    from edge.bundle import Bundle
+    from edge_tools.cli.terminal import print_table
+
+    bundle = Bundle.load(path)
+    settings = configuration(config).detect_for(camera)
+    check_outputs([report], [path, config])
+    if report:
+        from edge_tools.report.page import write_report
+
+        write_report(report, bundle, path.name, settings)
+    info = bundle.info
+    if as_json:
+        about = {"id": bundle.id, "detectors": list(bundle.arrays)}
+        print(json.dumps(about | msgspec.to_builtins(info)))
+        return
+    print(f"Bundle     {bundle.id}, {path.stat().st_size / 1000:.0f} kB")
+    print(f"Footage    {length(info.seconds)} in {count(info.clips, 'clip')}")
+    print(f"Detectors  {', '.join(bundle.arrays) or 'none'}")
+    _print_notes(bundle)
+    if info.oddest:
+        print("\nThe oddest moments of its footage; an alert needs a score of 1:")
+        rows = [[one.clip, clock(one.time), f"{one.score:.2f}", one.reason] for one in info.oddest]
+        print_table(["clip", "time", "score", "reason"], rows, "<>><")
+
+
+def _print_notes(bundle: "Bundle") -> None:
+    for note in bundle.info.notes:
+        print(f"Note: {note}")

@@ -1,0 +1,1 @@
+"""The training report: one HTML file that shows what a bundle learned."""

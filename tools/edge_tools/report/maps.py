@@ -1,0 +1,58 @@
+"""A bundle's movement arrays as marks on its view. Places are fractions of the picture."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.strings import GRID, HEADINGS
+from edge_tools.training.notes import USED_TRAFFIC
+
+LEAST_SHARE = 0.2  # of a block's traffic, for a heading to be drawn
+MOST_ARROWS = 2  # in a block; more cannot be told apart
+
+
+class Arrow(NamedTuple):
+    x: float
+    y: float
+    degrees: float  # clockwise from rightwards
+    speed: float  # picture widths a second
+    known: bool  # whether the block was crossed often enough for headings to be judged
+
+
+class Block(NamedTuple):
+    x: float  # of its top left corner
+    y: float
+    traffic: float
+    coverage: str  # known, thin or unused
+
+
+def arrows(usual: np.ndarray) -> list[Arrow]:
+    """The commonest headings in each block where things move."""
+    found = []
+    turns = np.exp(2j * np.pi * np.arange(HEADINGS) / HEADINGS)
+    for row, column in np.argwhere(usual["traffic"][..., 0] >= USED_TRAFFIC).tolist():
+        block = usual[row, column]
+        passes, traffic = block["passes"].copy(), float(block["traffic"][0])
+        for _ in range(MOST_ARROWS):
+            heading = int(passes.argmax())
+            if passes[heading] < LEAST_SHARE * traffic:
+                break
+            near = (turns / turns[heading]).real > 0.1  # under a quarter turn away
+            degrees = float(np.angle(passes[near] @ turns[near], deg=True))
+            x, y, speed = (column + 0.5) / GRID, (row + 0.5) / GRID, np.exp(block["pace"][heading])
+            found.append(Arrow(x, y, degrees, float(speed), _coverage(block[0]) == "known"))
+            passes[near] = 0
+    return found
+
+
+def blocks(usual: np.ndarray) -> list[Block]:
+    return [
+        Block(column / GRID, row / GRID, float(block["traffic"]), _coverage(block))
+        for (row, column), block in np.ndenumerate(usual[..., 0])
+    ]
+
+
+def _coverage(block: np.void) -> str:
+    if block["traffic"] < USED_TRAFFIC:
+        return "unused"
+    return "known" if block["traffic"] >= block["enough"] else "thin"

@@ -1,0 +1,62 @@
+"""Filling in the report's template."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+
+from edge.bundle import Bundle, Moment
+from edge.capture.footage import Clip
+from edge.detectors.routes import route_names
+from edge.files import write_atomically
+from edge.settings import Detect
+from edge.snapshot import blank, jpeg
+from edge.strings import GRID
+from edge_tools import wording
+from edge_tools.report import maps
+
+WIDTH = 640  # of every picture, and of the drawings' coordinates
+
+
+def write_report(
+    path: Path, bundle: Bundle, name: str, settings: Detect, clips: Sequence[Clip] = ()
+) -> None:
+    """`clips` supply the pictures of the oddest moments; without them the view stands in."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    usual = bundle.arrays.get("movement", {}).get("usual")
+    paths = bundle.arrays.get("routes", {}).get("paths")
+    page = templates.get_template("page.html").render(
+        name=name,
+        bundle=bundle,
+        settings=settings,
+        wording=wording,
+        width=WIDTH,
+        height=round(WIDTH * bundle.view.shape[0] / bundle.view.shape[1]),
+        grid=GRID,
+        view=_embedded(bundle.view, settings),
+        arrows=[] if usual is None else maps.arrows(usual),
+        blocks=[] if usual is None else maps.blocks(usual),
+        routes={} if paths is None else dict(zip(route_names(paths), paths.tolist(), strict=True)),
+        moments=[(one, _picture_of(one, clips, settings)) for one in bundle.info.oddest],
+    )
+    write_atomically(path, page.encode(errors="replace"))
+
+
+def _picture_of(moment: Moment, clips: Sequence[Clip], settings: Detect) -> str | None:
+    frame = next((clip.frame_at(moment.time) for clip in clips if clip.name == moment.clip), None)
+    return _embedded(frame.colour(), settings) if frame else None
+
+
+def _embedded(picture: np.ndarray, settings: Detect) -> str:
+    scale = min(WIDTH / picture.shape[1], 1)
+    small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(blank(small, settings))).decode()}"
