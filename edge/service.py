@@ -20,6 +20,7 @@ from edge.capture.reader import FileReader
 from edge.clips import Clips, Take
 from edge.config import Camera, Config
 from edge.errors import UserError
+from edge.fleet.agent import Agent
 from edge.health import clock, systemd
 from edge.health.governor import Governor
 from edge.health.report import Reporter
@@ -63,7 +64,7 @@ class Service:
         self._report_at = time.monotonic() + config.health_seconds
         self._stopping = self._coming_back = False
         self.watchers: dict[str, Watcher] = {}
-        self.hooks = Hooks()  # other parts join in here
+        self.hooks: Hooks = Agent(self)
         for name, camera in config.cameras.items():
             self.watchers[name] = self._watcher(name, camera)
 

@@ -117,6 +117,7 @@ class Watcher:
             None,
             None,
         )
+        self._hooks.restarted(self)
 
     def finish(self) -> None:
         self._announce(self.pipeline.finish())

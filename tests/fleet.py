@@ -12,11 +12,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from edge.config import Broker
+from edge.fleet.signing import public_text
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection
 from edge.mqtt.messages import AlertMessage, CameraHealth, Health, OutboxHealth, encode
-from edge_tools.fleet.enrolment import password_hash
+from edge_tools.fleet.enrolment import IDENTITY_FILE, password_hash
 from edge_tools.fleet.home import Home
+from edge_tools.simulator.plaza import Plaza, write_video
 from tests.peers import PATIENCE, Process, free_port, program, wait_for
 
 SHIPPED = Path(__file__).parent.parent / "firmware_configs/mosquitto"
@@ -52,6 +54,12 @@ class Site(Process):
     def login(self, user):
         return Broker(url=self.url, ca_file=self.ca, username=user, password=PASSWORD)
 
+    def broker_table(self, user):
+        return (
+            f'[broker]\nurl = "{self.url}"\nca_file = "{self.ca}"\n'
+            f'username = "{user}"\npassword = "{PASSWORD}"\n'
+        )
+
     def connect(self, user="operator"):
         return Connection(self.login(user))
 
@@ -60,10 +68,7 @@ class Site(Process):
 
     def _home(self, user):
         (folder := self.folder / user).mkdir()
-        (folder / "broker.toml").write_text(
-            f'[broker]\nurl = "{self.url}"\nca_file = "{self.ca}"\n'
-            f'username = "{user}"\npassword = "{PASSWORD}"\n'
-        )
+        (folder / "broker.toml").write_text(self.broker_table(user))
         return Home(folder)
 
 
@@ -132,3 +137,44 @@ def subscribed(site, hub):
         for status, count in ((topics.ONLINE, 1), (b"", 0)):
             connection.publish(topics.status("probe"), status, retain=True).result(PATIENCE)
             wait_for(lambda n=count: str(ask(hub, "api/fleet")).count("'probe'") == n, "the hub")
+
+
+class Box(Process):
+    """edgewatchd as device `gate` with camera `yard`, playing files `speed` times too fast."""
+
+    def __init__(self, site, folder, source, settings="", speed=20):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.config, self.state, self.settings = folder / "config.toml", folder / "state", settings
+        self.identity = folder / IDENTITY_FILE
+        self.identity.write_text(
+            f'device = "gate"\n{site.broker_table("gate")}'
+            f'[fleet]\nkeys = ["{public_text(site.key)}"]\n'
+        )
+        main = (
+            f"from edge.capture.reader import FileReader; FileReader.speed = {speed}; "
+            "from edge.cli import main; raise SystemExit(main())"
+        )
+        command = [sys.executable, "-c", main, "--config", self.config, "--state-dir", self.state]
+        super().__init__(command, folder / "edgewatchd.log")
+        self.point_at(source)
+
+    def point_at(self, source):
+        self.config.write_text(
+            f'identity = "{IDENTITY_FILE}"\nhealth_seconds = 0.2\n[storage]\nclip_seconds = 1\n'
+            f'[cameras.yard]\nsource = "{source}"\n{self.settings}\n'
+        )
+        if self.running:
+            self.send(signal.SIGHUP)
+
+
+def looped(folder, *clips, times=300):
+    """A folder that plays the clips over and over."""
+    folder.mkdir()
+    for number, clip in enumerate(clips * times):
+        (folder / f"{number:05}{clip.suffix}").hardlink_to(clip)
+    return folder
+
+
+def film(path, seconds, *events, seed=1):
+    write_video(path, Plaza(seed, events).frames(seconds, colour=True), 10)
+    return path

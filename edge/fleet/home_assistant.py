@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any, get_args
 
 from edge.alerts import Kind
 from edge.mqtt import topics
+from edge.mqtt.connection import Connection
 
 BIRTH = "homeassistant/status"  # says "online" when Home Assistant wants to be told again
 
@@ -30,6 +32,11 @@ SENSORS = {
     "value_json.watts": ("Power", "W", "power"),
     "value_json.outbox.depth": ("Unsent messages", None, None),
 }
+
+
+def announce(connection: Connection, device: str, cameras: Iterable[str]) -> None:
+    for camera in cameras:
+        connection.publish(*discovery(device, camera), retain=True)
 
 
 def discovery(device: str, camera: str) -> tuple[str, bytes]:

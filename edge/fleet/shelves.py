@@ -13,12 +13,15 @@ import numpy as np
 
 from edge.alerts import Alert
 from edge.files import write_atomically
+from edge.fleet.commands import ShelfName
 from edge.recording import SUFFIX, Recorder, Recording
 from edge.vision.observation import STEP_SECONDS, Observation
 
 log = logging.getLogger(__name__)
 
 SPARE_BYTES = 200 << 20  # left free on the disk, since the outbox matters more
+FIRST_VIEWS = 3  # recordings that keep their picture: enough for a median without passers-by
+VIEW_EVERY = 10  # after those one in this many does, as pictures would be most of what is written
 LEAD_SECONDS = 5.0  # before an event's start: what the detectors remembered when it began
 REACH_SECONDS = 30.0  # the most of an event that is kept on either side of its alert
 
@@ -27,18 +30,21 @@ class Shelf:
     """A folder from which the oldest files go when it is full."""
 
     def __init__(self, folder: Path, most_bytes: int) -> None:
-        self._folder, self._most_bytes = folder, most_bytes
+        self._folder, self.most_bytes = folder, most_bytes
         for leftover in folder.glob(".*.part"):
             leftover.unlink(missing_ok=True)
         found = [(path.stat(), path.name) for path in folder.glob(f"*{SUFFIX}")]
         found.sort(key=lambda entry: (entry[0].st_mtime, entry[1]))
         self.sizes = {name: stat.st_size for stat, name in found}  # oldest first
 
-    def put(self, name: str, data: bytes) -> None:
+    def put(self, name: str, recording: Recording) -> None:
+        if not self.most_bytes:
+            return
+        data = recording.to_bytes()
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             held = sum(self.sizes.values())
-            room = min(self._most_bytes, held + shutil.disk_usage(self._folder).free - SPARE_BYTES)
+            room = min(self.most_bytes, held + shutil.disk_usage(self._folder).free - SPARE_BYTES)
             if len(data) > room:
                 log.warning("no room for observations in %s", self._folder)
                 return
@@ -51,12 +57,13 @@ class Shelf:
         except OSError as error:
             log.warning("cannot keep observations in %s: %s", self._folder, error.strerror)
 
-    def get(self, name: str) -> bytes | None:
+    def get(self, name: str) -> bytes:
+        """Empty for a file that is not on the shelf."""
         try:
-            return (self._folder / name).read_bytes() if name in self.sizes else None
+            return (self._folder / name).read_bytes() if name in self.sizes else b""
         except FileNotFoundError:
             del self.sizes[name]
-            return None
+            return b""
 
 
 @dataclass
@@ -68,24 +75,25 @@ class _Open:
 class Keeper:
     """Cuts one camera's stream into recordings and lessons. It runs on the analysis loop."""
 
-    def __init__(
-        self, camera: str, keep: Callable[[str, str, Recording], None], recording: bool
-    ) -> None:
+    def __init__(self, camera: str, keep: Callable[[ShelfName, str, Recording], None]) -> None:
         """`keep` is given the shelf, the file's name and its contents, and must not block."""
         self._camera, self._keep = camera, keep
-        self.always = recording
-        self.seconds_left = 0.0
+        self.seconds_left = 0.0  # of a recording that was asked for
+        self._shelved = 0
         self._recorder = Recorder(camera)
         self._recent: deque[Observation] = deque(maxlen=round(REACH_SECONDS / STEP_SECONDS))
         self._open: dict[str, _Open] = {}
 
-    def add(self, observation: Observation, colour: Callable[[], np.ndarray]) -> None:
+    def add(
+        self, observation: Observation, colour: Callable[[], np.ndarray], *, always: bool
+    ) -> None:
+        """With `always`, as for a camera without a bundle, it records unasked."""
         self._recent.append(observation)
         for lesson in list(self._open.values()):
             lesson.steps.append(observation)
             if observation.time - lesson.alert.raised >= REACH_SECONDS:
                 self._close(lesson.alert.id)
-        if self.always or self.seconds_left > 0:
+        if always or self.seconds_left > 0:
             self.seconds_left = max(self.seconds_left - STEP_SECONDS, 0.0)
             self._shelve(self._recorder.add(observation, colour))
         else:
@@ -113,6 +121,9 @@ class Keeper:
 
     def _shelve(self, recording: Recording | None) -> None:
         if recording:
+            if self._shelved >= FIRST_VIEWS and self._shelved % VIEW_EVERY:
+                recording.view = None
+            self._shelved += 1
             began = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(time.time() - recording.seconds))
             recording.name = f"{self._camera} {began}"
             # The token keeps names apart when the clock has been set back.

@@ -76,7 +76,7 @@ def verify(
         command = msgspec.json.decode(signed, type=Command)
     except InvalidSignature:
         raise Refused("altered: the command does not match its signature") from None
-    except (msgspec.DecodeError, UserError) as error:
+    except msgspec.DecodeError as error:
         raise Refused(f"not understood: {error}") from None
     if (command.device, command.camera) != (device, camera):
         raise Refused(f"misaddressed: it is meant for {command.device}/{command.camera}")

@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from edge.bundle import Bundle
 from edge.errors import UserError
 from edge.files import write_atomically
-from edge.fleet.commands import Outcome
+from edge.fleet.commands import Outcome, Update
 from edge.fleet.signing import Refused
+from edge.pipeline import Pipeline
 from edge.settings import Detect
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,10 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     outcome: Outcome | None = None
     configured: Version = Version()  # the configuration as last seen, with the bundle's id
 
+    @property
+    def running(self) -> Version:
+        return self.trial.version if self.trial else self.current
+
 
 class Versions:
     """One camera's ledger and pushed bundles. A method that raises has changed nothing."""
@@ -76,24 +81,7 @@ class Versions:
             ledger = replace(ledger, trial=replace(trial, interruptions=trial.interruptions + 1))
             if trial.interruptions >= MOST_INTERRUPTIONS:
                 ledger = _gone_back(ledger, "the service stopped twice while it was on trial")
-        while True:
-            try:
-                setup = self.load(ledger.trial.version if ledger.trial else ledger.current)
-                break
-            except UserError as error:
-                log.error("going back to an earlier bundle: %s", error)
-                ledger = _gone_back(ledger, str(error))
-        self._keep(ledger)
-        return setup
-
-    def load(self, version: Version) -> Setup:
-        pushed = Bundle.load(self._folder / version.bundle) if version.bundle else None
-        return Setup(pushed or self._configured.bundle, version.detect or self._configured.detect)
-
-    def merged(self, bundle: bytes, detect: Detect | None) -> Version:
-        """The current version with these parts, where given, in place of its own."""
-        name = f"{hashlib.sha256(bundle).hexdigest()[:16]}.bundle" if bundle else None
-        return Version(name or self.ledger.current.bundle, detect or self.ledger.current.detect)
+        return self._settle(ledger)
 
     def check(self, counter: int) -> None:
         if counter == self.ledger.counter:
@@ -101,13 +89,18 @@ class Versions:
         if counter < self.ledger.counter:
             raise Refused("replayed or superseded: a later command has been obeyed")
 
-    def stage(self, counter: int, trial: Trial, bundle: bytes) -> None:
-        """Put a version on trial, to end in `confirm` or `go_back`."""
+    def stage(self, counter: int, to: str, update: Update, bundle: bytes) -> Trial:
+        """Put what runs now, with these parts in place of its own, on trial."""
+        running, earlier = self.ledger.running, self.ledger.trial
+        name = f"{hashlib.sha256(bundle).hexdigest()[:16]}.bundle" if bundle else running.bundle
+        needs_view = not update.any_view if bundle else bool(earlier and earlier.needs_view)
+        trial = Trial(Version(name, update.detect or running.detect), to, needs_view)
         self._folder.mkdir(parents=True, exist_ok=True)
-        if bundle and trial.version.bundle:
-            write_atomically(self._folder / trial.version.bundle, bundle)
-        outcome = Outcome(trial.to, "on_trial")
+        if bundle and name:
+            write_atomically(self._folder / name, bundle)
+        outcome = Outcome(to, "on_trial")
         self._write(replace(self.ledger, counter=counter, trial=trial, outcome=outcome))
+        return trial
 
     def confirm(self) -> None:
         ledger, trial = self.ledger, self.ledger.trial
@@ -116,8 +109,8 @@ class Versions:
             ledger = replace(ledger, current=trial.version, previous=ledger.current)
         self._keep(replace(ledger, trial=None, outcome=Outcome(trial.to, "confirmed")))
 
-    def go_back(self, reason: str) -> None:
-        self._keep(_gone_back(self.ledger, reason))
+    def go_back(self, reason: str) -> Setup:
+        return self._settle(_gone_back(self.ledger, reason))
 
     def roll_back(self, counter: int, to: str) -> Setup:
         """End the trial if there is one, or else swap the current version for the previous."""
@@ -128,9 +121,27 @@ class Versions:
             ledger = replace(ledger, current=ledger.previous, previous=None)
         else:
             raise Refused("nothing to go back to: the camera keeps one earlier version")
-        setup = self.load(ledger.current)
+        setup = self._load(ledger.current)
         self._write(ledger)
         return setup
+
+    def _settle(self, ledger: Ledger) -> Setup:
+        """Keep this ledger, gone further back for as long as what it names cannot be used."""
+        while True:
+            try:
+                setup = self._load(ledger.running)
+            except UserError as error:
+                log.warning("going back to an earlier bundle: %s", error)
+                ledger = _gone_back(ledger, str(error))
+            else:
+                self._keep(ledger)
+                return setup
+
+    def _load(self, version: Version) -> Setup:
+        pushed = Bundle.load(self._folder / version.bundle) if version.bundle else None
+        if pushed or version.detect:
+            Pipeline(pushed, version.detect or Detect())  # an upgrade may have left it unusable
+        return Setup(pushed or self._configured.bundle, version.detect or self._configured.detect)
 
     def _read(self) -> Ledger:
         try:
@@ -140,9 +151,9 @@ class Versions:
             return ledger
         except FileNotFoundError:
             pass
-        except (OSError, ValueError, UserError, msgspec.DecodeError) as error:
-            log.error("cannot use %s, so the configuration holds: %s", self._path, error)
-        return Ledger(configured=_fingerprint(self._configured))
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            log.warning("cannot use %s, so the configuration holds: %s", self._path, error)
+        return Ledger(configured=Version(self._configured.bundle_id, self._configured.detect))
 
     def _keep(self, ledger: Ledger) -> None:
         """A change that must hold even if the disk is full."""
@@ -156,20 +167,16 @@ class Versions:
     def _write(self, ledger: Ledger) -> None:
         write_atomically(self._path, msgspec.json.encode(ledger))
         self.ledger = ledger
-        versions = (ledger.current, ledger.previous, ledger.trial and ledger.trial.version)
-        needed = {version.bundle for version in versions if version}
+        needed = {one.bundle for one in (ledger.running, ledger.current, ledger.previous) if one}
         for path in (*self._folder.glob("*.bundle"), *self._folder.glob(".*.part")):
             if path.name not in needed:
                 path.unlink(missing_ok=True)
 
 
-def _fingerprint(configured: Setup) -> Version:
-    return Version(configured.bundle_id, configured.detect)
-
-
 def _without_overridden(ledger: Ledger, configured: Setup) -> Ledger:
     """The latest change wins: editing the configuration undoes a push of the same part."""
-    now = _fingerprint(configured)
+    # A bundle that is missing today has not been edited.
+    now = Version(configured.bundle_id or ledger.configured.bundle, configured.detect)
     edited = {
         part: None
         for part in Version.__struct_fields__

@@ -2,28 +2,31 @@ import numpy as np
 
 from edge.alerts import Alert
 from edge.fleet.shelves import Keeper, Shelf
+from edge.recording import Recording
 from edge.vision.observation import Observation
 
 BOX = (0.1, 0.2, 0.3, 0.4)
+PICTURE = np.zeros((30, 40, 3), np.uint8)
 
 
 def test_the_oldest_files_make_room_even_after_a_restart(tmp_path):
+    recording = Recording("yard", [Observation(0, 0.75)])
     for name in "abcd":
-        Shelf(tmp_path, 250).put(f"{name}.observations", bytes(100))
+        Shelf(tmp_path, 2.5 * len(recording.to_bytes())).put(f"{name}.observations", recording)
     assert sorted(path.stem for path in tmp_path.iterdir()) == ["c", "d"]
 
 
 def test_only_shelved_files_are_given_out(tmp_path):
     (tmp_path / "ledger.json").write_text("{}")
-    assert Shelf(tmp_path / "lessons", 100).get("../ledger.json") is None
+    assert Shelf(tmp_path / "lessons", 100).get("../ledger.json") == b""
 
 
 def run(seconds, recording=False, asked=0, alerts=None):
     kept = []
-    keeper = Keeper("yard", lambda shelf, name, item: kept.append((shelf, item)), recording)
+    keeper = Keeper("yard", lambda shelf, name, item: kept.append((shelf, item)))
     keeper.seconds_left = asked
     for step in range(seconds * 5):
-        keeper.add(Observation(step / 5, 0.75), lambda: np.zeros((30, 40, 3), np.uint8))
+        keeper.add(Observation(step / 5, 0.75), PICTURE.copy, always=recording)
         keeper.follow((alerts or {}).get(step / 5, []))
     return [(shelf, round(item.observations[0].time), round(item.seconds)) for shelf, item in kept]
 

@@ -9,8 +9,9 @@ import pytest
 from edge import files
 from edge.bundle import Bundle, Info
 from edge.fleet import versions as module
+from edge.fleet.commands import Update
 from edge.fleet.signing import Refused
-from edge.fleet.versions import Setup, Trial, Versions
+from edge.fleet.versions import Setup, Versions
 from edge.settings import Detect
 
 A, B, C = (Bundle(Info(clips=n), np.zeros((8, 8, 3), np.uint8), {}) for n in range(3))
@@ -25,7 +26,7 @@ def started(folder, bundle=A, detect=PLAIN):
 
 def stage(versions, bundle=None, detect=None):
     data = bundle.to_bytes() if bundle else b""
-    versions.stage(versions.ledger.counter + 1, Trial(versions.merged(data, detect), "id"), data)
+    versions.stage(versions.ledger.counter + 1, "id", Update(detect), data)
 
 
 def push(versions, bundle=None, detect=None):
@@ -54,6 +55,18 @@ def test_editing_the_configuration_undoes_a_push_of_the_same_part(tmp_path):
     push(started(tmp_path)[0], B, KEEN)
     edited = Detect(still_seconds=5)
     assert started(tmp_path, detect=edited)[1] == (B.id, edited)
+
+
+def test_a_configured_bundle_that_goes_missing_undoes_nothing(tmp_path):
+    push(started(tmp_path)[0], B)
+    assert started(tmp_path, bundle=None)[1] == started(tmp_path)[1] == (B.id, PLAIN)
+
+
+def test_a_push_during_a_trial_adds_to_it(tmp_path):
+    versions, _ = started(tmp_path)
+    stage(versions, B)
+    push(versions, detect=KEEN)
+    assert started(tmp_path)[1] == (B.id, KEEN)
 
 
 def test_a_trial_outlives_one_stop_but_not_two(tmp_path):

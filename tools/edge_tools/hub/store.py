@@ -89,14 +89,14 @@ def find(sql: Connection, wanted: Filter, most: int, before: Place | None = None
     """The newest alerts that pass the filter."""
     device, _, camera = (wanted.camera or "").partition("/")
     reviewed = wanted.verdict not in (None, "none")
+    ends = [end for end in (before, (wanted.until, 0)) if end and end[0] is not None]
     terms = [
         (wanted.camera, "device = ? AND camera = ?", device, camera),
         (wanted.kind, "kind = ?", wanted.kind),
         (reviewed, "verdict IS NOT NULL AND verdict = ?", wanted.verdict),
         (wanted.verdict == "none", "ifnull(verdict, ?) = ?", UNDONE, UNDONE),
         (wanted.since is not None, "time >= ?", wanted.since),
-        (wanted.until is not None, "time < ?", wanted.until),
-        (before, "(time, number) < (?, ?)", *(before or ())),
+        (ends, "(time, number) < (?, ?)", *min(ends, default=())),  # an index takes one bound
     ]
     used = [term for term in terms if term[0]]
     query = f"""

@@ -1,0 +1,25 @@
+import pytest
+
+from edge_tools.cli import main
+from tests.fleet import Site
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path / "site") as broker:
+        yield broker
+
+
+@pytest.fixture
+def edgewatch(site, capsys, monkeypatch, tmp_path):
+    """Runs a command as the operator, checks its exit status, and gives what it printed."""
+    monkeypatch.setenv("EDGEWATCH_HOME", str(site.home.folder))
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        got = main([str(argument) for argument in arguments])
+        printed = "".join(capsys.readouterr())
+        assert got == status, printed
+        return printed
+
+    return run

@@ -1,0 +1,84 @@
+"""Checks discovery against Home Assistant's own schemas, and runs its templates on messages.
+
+python -m tests.soak.home_assistant PYTHON
+
+PYTHON is the interpreter of an environment with `homeassistant` (2024.11 or later) and `paho-mqtt`.
+This file runs there too, so each half imports what it needs.
+"""
+
+import asyncio
+import importlib
+import json
+import subprocess
+import sys
+import tempfile
+from types import SimpleNamespace
+
+
+def cases():
+    from edge.fleet.home_assistant import discovery
+    from edge.mqtt.messages import CameraHealth, encode
+    from tests.fleet import alert_message, health_message
+
+    def health(camera, **fields):
+        return encode(health_message(cameras={camera: CameraHealth(fps=10, **fields)})).decode()
+
+    alerts = [alert_message(1, reason='"{{ 1 }}"'), alert_message(2, end=12.0)]
+    alerts += [alert_message(3, kind="rule"), alerts[0], alert_message(1, epoch="second")]
+    for camera in ("yard", "hof.süd"):
+        topic, payload = discovery("gate", camera)
+        yield {
+            "topic": topic,
+            "payload": json.loads(payload),
+            "alerts": [encode(alert).decode() for alert in alerts],
+            "well": health(camera, state="ok"),
+            "ill": [health(camera, state="down"), health(camera, state="ok", view_known=False)],
+        }
+
+
+async def check(case):
+    from homeassistant.components.mqtt import discovery, schemas
+    from homeassistant.const import __version__
+    from homeassistant.core import HomeAssistant
+
+    hass = HomeAssistant(tempfile.gettempdir())
+    payload = case["payload"]
+    assert discovery.TOPIC_MATCHER.fullmatch(case["topic"].removeprefix("homeassistant/"))
+    schemas.DEVICE_DISCOVERY_SCHEMA(payload)
+    checked = {}
+    for name, component in payload["components"].items():
+        platform = component.pop("platform")
+        module = importlib.import_module(f"homeassistant.components.mqtt.{platform}")
+        config = component | {key: payload[key] for key in ("device", "availability_topic")}
+        checked[name] = module.DISCOVERY_SCHEMA(config)
+        assert not config.keys() - checked[name].keys(), f"{name} has keys that are dropped"
+
+    def render(name, message, key="value_template", **variables):
+        template = checked[name][key]
+        template.hass = hass
+        return template.async_render_with_possible_json_value(message, "FAILED", variables)
+
+    this, fired = SimpleNamespace(attributes={}), []
+    for alert in case["alerts"]:
+        if event := render("alert", alert, this=this):
+            this.attributes = json.loads(event)
+            fired.append((this.attributes["event_type"], this.attributes["sequence"]))
+    assert fired == [("wrong_way", 1), ("rule", 3), ("wrong_way", 1)], fired
+    assert [render("problem", one) for one in (case["well"], *case["ill"])] == ["OFF", "ON", "ON"]
+    sensors = [name for name in checked if "state_class" in checked[name]]
+    readings = [render(name, case["well"]) for name in sensors]
+    assert readings == ["10", "0.0", "7.0", "0.0", "None", "3.1", "0"], readings
+    for name in ("problem", "watts"):
+        assert json.loads(render(name, case["well"], "json_attributes_template"))
+    print(f"{case['topic']}: {len(checked)} entities pass in Home Assistant {__version__}")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    if sys.argv[1] == "-":
+        for each in json.load(sys.stdin):
+            asyncio.run(check(each))
+    else:
+        given = json.dumps(list(cases())).encode()
+        sys.exit(subprocess.run([sys.argv[1], "-I", __file__, "-"], input=given).returncode)
