@@ -25,7 +25,7 @@ def read(tmp_path):
         HEADER + "Gate.mp4,83.5,90,wrong_way",
         "\ufeffclip;start;end;kind\r\nGate.mp4;83,5;90;wrong_way\r\n;;;\r\n",
         "clip\tstart\tend\tkind\rGate.mp4\t1:23.5\t0:01:30\twrong_way\r",
-        "Events at the gate, March\n\nCLIP, Start (s), End (s), Kind\n\ngate.MP4, 83.5 s, 90, Wrong Way",
+        "Gate, March\n\nCLIP, Start (s), End (s), Kind\n\ngate.MP4, 83.5 s, 90, Wrong Way",
         'kind,end,note,clip,start\nwrong-way,90,"a van,\nwhite",gate,"83,5"\n# checked\n',
         "sep=;\nclip;start;end;kind;;\nC:\\film\\Gate.mp4;01:23,5;01:30;WRONG_WAY;;",
         (HEADER + "Gate.mp4,83.5,90,wrong_way\n") * 2,

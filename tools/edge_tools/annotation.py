@@ -22,6 +22,7 @@ LINES = 3  # the clip and its time, then the reason for the newest alert
 LETTER = 8  # pixels that a letter takes, at most on average
 GAUGE = 120  # pixels; the threshold is at its middle
 GREEN, GREY = (110, 200, 90), (90, 90, 90)  # BGR
+MARK = "annotated by edgewatch"
 ENCODING = {"preset": "veryfast", "crf": "23"}
 
 
@@ -33,6 +34,7 @@ class AnnotatedVideo:
             raise UserError(f"the annotated video's name must end in .mp4, and {path} does not")
         self._pipeline = pipeline
         self._file = av.open(str(path.absolute()), "w", options={"movflags": "faststart"})
+        self._file.metadata["comment"] = MARK
         self._stream: av.VideoStream | None = None
         self._clip: Clip | None = None
         self._offset = self._next = 0.0  # in the video: where this clip began; its next frame
@@ -103,6 +105,15 @@ class AnnotatedVideo:
         lines = textwrap.wrap(reason, strip.shape[1] // LETTER, max_lines=LINES - 1)
         for row, line in enumerate([title[-(left // LETTER) :], *lines], 1):
             cv2.putText(strip, line, (8, row * LINE - 5), FONT, 0.5, WHITE, 1, cv2.LINE_AA)
+
+
+def is_footage(path: Path) -> bool:
+    """Whether the file is a video, and not one that was written here."""
+    try:
+        with av.open(str(path.absolute()), metadata_errors="replace") as video:
+            return video.metadata.get("comment") != MARK
+    except av.FFmpegError:
+        return False
 
 
 def _fitted(picture: np.ndarray, width: int, height: int) -> np.ndarray:

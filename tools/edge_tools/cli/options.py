@@ -42,4 +42,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
             raise UserError(f"cannot write {path}: permission denied")
         if path.resolve() in taken:
             raise UserError(f"will not write over {path}, which this command also uses")
+        if path.is_file() and _is_footage(path):  # as when `--scores *.mp4` takes the first clip
+            raise UserError(f"will not write over the video {path}")
         taken.add(path.resolve())
+
+
+def _is_footage(path: Path) -> bool:
+    from edge.capture.footage import VIDEO_ENDINGS
+    from edge_tools.annotation import is_footage
+
+    return bool(VIDEO_ENDINGS.fullmatch(path.suffix)) and is_footage(path)
