@@ -24,7 +24,7 @@ UPPER, LOWER, SWITCHING = (
 )
 # A crossroads, whose signals give each street 10 s in turn.
 EAST, NORTH = np.c_[ALONG, 0 * ALONG], np.c_[0 * ALONG, ALONG]
-CYCLE = 32
+CYCLE = 33
 
 
 def shared_stretch(seconds, seed):

@@ -27,8 +27,8 @@ DETECTORS: dict[str, Detector] = {
     "blocks": Detector(BlockScorer, default=False),
     "gait": Detector(GaitScorer, default=False),
     "rules": Detector(RuleScorer, learned=False),
-    "routes": Detector(RouteScorer, default=False),
-    "topics": Detector(TopicScorer, default=False),
+    "routes": Detector(RouteScorer),
+    "topics": Detector(TopicScorer),
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.detectors.base import Arrays, Finding
+from edge.detectors.base import Arrays, Finding, checked
 from edge.journeys import JOURNEY, NEW, SHAPE, advance
 from edge.settings import Detect
 from edge.vision.jit import kernel
@@ -11,6 +11,9 @@ from edge.vision.observation import Observation
 MOST_ROUTES = 24
 FULL = 255  # the support of a leg that a route's journeys commonly take
 SLOTS = 256  # an object's state is kept at its id modulo this; ids are given out in turn
+# What a leg costs where no route goes, beside one on another route. Routes leave out what is merely
+# uncommon, so this is weak evidence; the movement strings weigh it better.
+TRACKLESS = 0.25
 NAMED_LEGS = 2.0  # on a route, before an object is said to follow it
 NAMED_SHARE = 0.7  # and this share of all its legs
 PLACES = (
@@ -19,12 +22,13 @@ PLACES = (
     ("bottom left", "bottom", "bottom right"),
 )
 
-TRAVELLER = np.dtype(
+# How a journey has fitted the routes so far.
+FIT = np.dtype(
     [
-        *JOURNEY.descr,
         ("legs", "f4"),
-        ("off", "f4", MOST_ROUTES),  # how many of them each route does not support
-        ("least", "f4"),  # of `off`
+        ("known", "f4"),  # how many of them some route supports
+        ("on", "f4", MOST_ROUTES),  # how many each route supports
+        ("strayed", "f4"),  # their cost, off the best route
         ("since", "f8"),  # when some route last accounted for all of it
         ("first", "i4"),  # that route, or -1
     ]
@@ -33,67 +37,84 @@ TRAVELLER = np.dtype(
 
 def route_names(paths: np.ndarray) -> list[str]:
     """Such as "2: top right to left". `paths` holds each route's points, as x and y."""
-    thirds = (paths[:, [0, -1]] * 3).astype(int).clip(0, 2).tolist()
-    ends = (" to ".join(PLACES[y][x] for x, y in pair) for pair in thirds)
-    return [f"{number}: {words}" for number, words in enumerate(ends, 1)]
+    return [f"{number}: {_ends(path)}" for number, path in enumerate(paths, 1)]
+
+
+def _ends(path: np.ndarray) -> str:
+    thirds = (path[[0, -1]] * 3).astype(int).clip(0, 2).tolist()
+    return " to ".join(PLACES[y][x] for x, y in thirds)
 
 
 class RouteScorer:
     """Scores the legs that lie off an object's best route, against how many are tolerated."""
 
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._names = route_names(arrays["paths"])[:MOST_ROUTES]
-        self._support = arrays["support"].reshape(np.prod(SHAPE), len(self._names)).astype(np.uint8)
-        self._tolerance = float(arrays["tolerance"].item())
-        self._travellers = np.zeros(SLOTS, TRAVELLER)
+        self._paths = arrays["paths"][:MOST_ROUTES]
+        self._names = route_names(self._paths)
+        layout = {"support": ("u1", (*SHAPE, len(self._names))), "tolerance": ("f8", (1,))}
+        support, tolerance = checked(arrays, layout)
+        self._support, self._tolerance = support.reshape(np.prod(SHAPE), -1), tolerance.item()
+        self._journeys, self._fits = np.zeros(SLOTS, JOURNEY), np.zeros(SLOTS, FIT)
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
         objects = observation.objects
         if not len(objects):
             return []
         enough = floor * self._tolerance
-        rows = _travel(objects, observation.time, self._support, self._travellers, enough)
+        rows = _travel(objects, observation.time, self._support, self._journeys, self._fits, enough)
         return [self._finding(objects[row]) for row in rows.tolist()]
 
     def route_of(self, subject: int) -> str | None:
         """The name of the route that this object has kept to, if any."""
-        traveller = self._travellers[subject % SLOTS]
-        kept = traveller["legs"] - traveller["least"]
-        if traveller["id"] != subject or kept < max(NAMED_LEGS, NAMED_SHARE * traveller["legs"]):
+        fit = self._fits[subject % SLOTS]
+        if self._journeys[subject % SLOTS]["id"] != subject or fit["strayed"] >= self._tolerance:
             return None
-        if traveller["least"] >= self._tolerance:
-            return None
-        return self._names[traveller["off"][: len(self._names)].argmin()]
+        kept = fit["on"].max() >= max(NAMED_LEGS, NAMED_SHARE * fit["legs"])
+        return self._names[fit["on"].argmax()] if kept else None
 
     def _finding(self, found: np.void) -> Finding:
         subject = int(found["id"])
-        *_, least, since, first = self._travellers[subject % SLOTS].item()
+        *_, strayed, since, first = self._fits[subject % SLOTS].item()
         reason = "following none of the usual routes"
         if first >= 0:
-            reason = f"leaving route {self._names[first]} by a way that traffic does not take"
+            reason = f"leaving the route from {_ends(self._paths[first])} by an unusual way"
         box = tuple(found["box"].tolist())
-        return Finding("unusual_route", least / self._tolerance, box, reason, since, subject)
+        return Finding("unusual_route", strayed / self._tolerance, box, reason, since, subject)
+
+
+@kernel
+def cost(legs: float, known: float, kept: float) -> float:
+    """Of a journey with so many legs in all, on any route, and on its best route."""
+    return known - kept + TRACKLESS * (legs - known)
 
 
 @kernel
 def _travel(
-    objects: np.ndarray, time: float, support: np.ndarray, travellers: np.ndarray, enough: float
+    objects: np.ndarray,
+    time: float,
+    support: np.ndarray,
+    journeys: np.ndarray,
+    fits: np.ndarray,
+    enough: float,
 ) -> np.ndarray:
     """Move every journey on. Lists the objects with `enough` legs off route, or else the worst."""
     strayed = np.empty(len(objects))
     for row, found in enumerate(objects):
-        traveller = travellers[found.id % SLOTS]
-        leg = advance(traveller, found, found.id, time)
+        fit = fits[found.id % SLOTS]
+        leg = advance(journeys[found.id % SLOTS], found, found.id, time)
         if leg == NEW:
-            traveller.off[:] = 0
-            traveller.legs, traveller.least, traveller.since, traveller.first = 0, 0, time, -1
+            fit.on[:] = 0
+            fit.legs = fit.known = fit.strayed = 0
+            fit.since, fit.first = time, -1
         elif leg >= 0:
-            off = traveller.off[: support.shape[1]]
-            for route in range(len(off)):
-                off[route] += 1 - support[leg, route] / FULL
-            traveller.legs, traveller.least = traveller.legs + 1, off.min()
-            if traveller.least < 1 and traveller.legs - traveller.least >= NAMED_LEGS:
-                traveller.since, traveller.first = time, off.argmin()
-        strayed[row] = traveller.least
+            for route in range(support.shape[1]):
+                fit.on[route] += support[leg, route] / FULL
+            fit.legs += 1
+            fit.known += support[leg].max() / FULL
+            kept = fit.on.max()
+            fit.strayed = cost(fit.legs, fit.known, kept)
+            if kept >= max(NAMED_LEGS, fit.legs - 1):
+                fit.since, fit.first = time, fit.on.argmax()
+        strayed[row] = fit.strayed
     worst = strayed.argmax()
     return np.flatnonzero(strayed >= enough) if strayed[worst] >= enough else np.full(1, worst)

@@ -52,7 +52,7 @@ class TopicScorer:
         ]
 
     def _direction(self, counts: np.ndarray) -> np.ndarray:
-        """Unit vectors, whose product is the cosine; or, of roots, the Bhattacharyya coefficient."""
+        """Unit vectors. Their product is the cosine, or with roots Bhattacharyya's coefficient."""
         powers = counts**self._power
         return powers / np.sqrt((powers**2).sum(axis=-1, keepdims=True) + 1e-12)
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Modules of this package, in the order of `--help`. Each has `app = typer.Typer()` with its
 # commands, and imports anything heavy inside them.
 GROUPS = [
+    "demo",
     "training",
     "scanning",
     "evaluation",

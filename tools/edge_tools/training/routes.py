@@ -7,10 +7,11 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh, toeplitz
+from scipy.ndimage import gaussian_filter1d
 from sklearn.cluster import KMeans
 
 from edge.detectors.base import Arrays
-from edge.detectors.routes import FULL, MOST_ROUTES
+from edge.detectors.routes import FULL, MOST_ROUTES, cost
 from edge.journeys import CELLS, HEADINGS, NEW, SHAPE, legs_of
 from edge.recording import Recording
 from edge_tools.training.base import TooLittle
@@ -27,10 +28,10 @@ LONGER = 1.4  # times as long as a journey that is a mere piece of it
 NEAR_CELLS = (1, 1, 0.5)  # how far a leg vouches for one 0, 1 and 2 cells away
 NEAR_HEADINGS = (1, 1)
 WITNESSES, WITNESS_SHARE = 2.0, 0.01  # journeys, and share of a route's, for a leg's full support
-LEAST_TOLERANCE = 4.0  # legs off route; a change of lane or a wrong box costs fewer
+LEAST_TOLERANCE = 5.0  # legs off route; a change of lane or a wrong box costs fewer
 STRAY_SHARE = 0.01  # of training journeys, which may be rare events; the rest must stay quiet
 MARGIN = 1.5  # beyond the furthest of that rest
-AMPLE_JOURNEYS = 100  # with fewer, ordinary routes are likely to have been missed
+AMPLE_JOURNEYS = 300  # with fewer, ordinary routes are likely to have been missed
 POINTS = 16  # of a route's drawn path
 
 
@@ -62,15 +63,16 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
         raise TooLittle("too few objects went the same way to make a route")
     taught = Journeys.of([one for one in recordings if one.verdict == "ordinary"])
     support = _widened(legs, np.column_stack([_support(legs[route]) for route in routes]))
-    off = legs @ (1 - support)
-    counts = np.bincount(off.argmin(axis=1), minlength=len(routes))
-    order = np.argsort(-counts, kind="stable")
-    support = _taught(taught.legs, support)[:, order]
+    on = legs @ support
+    strayed = list(map(cost, legs.sum(axis=1), legs @ support.max(axis=1), on.max(axis=1)))
+    counts = np.bincount(on.argmax(axis=1), minlength=len(routes))
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    support = _taught(taught.legs, support[:, order])
     return {
         "support": np.rint(support * FULL).astype(np.uint8).reshape(*SHAPE, -1),
         "paths": np.array([_path(journeys.points[route[0]]) for route in routes], "f4")[order],
         "journeys": counts[order],
-        "tolerance": np.array([_tolerance(off.min(axis=1))]),
+        "tolerance": np.array([_tolerance(strayed)]),
     }
 
 
@@ -156,12 +158,13 @@ def _taught(legs: sparse.csr_array, support: np.ndarray) -> np.ndarray:
     return support
 
 
-def _tolerance(strayed: np.ndarray) -> float:
+def _tolerance(strayed: list[float]) -> float:
     """Legs off route at which an alert is due: more where journeys wander, or were few."""
     usual = MARGIN * float(np.quantile(strayed, 1 - STRAY_SHARE, method="lower"))
     return max(usual, LEAST_TOLERANCE) * max(AMPLE_JOURNEYS / len(strayed), 1) ** 0.5
 
 
 def _path(points: np.ndarray) -> np.ndarray:
+    points = gaussian_filter1d(points, 1, axis=0, mode="nearest")
     along = np.linspace(0, len(points) - 1, POINTS)
     return np.column_stack([np.interp(along, np.arange(len(points)), axis) for axis in points.T])

@@ -31,8 +31,8 @@ MOST_CLIPS = 1000  # that are fitted, and kept for projection
 MOST_FLOWS = 5000  # descriptors that are clustered
 EM_ROUNDS = 40
 KIN = 0.7  # the cosine between two flows' directions above which one vouches for the other
-CONVINCING = 14.0  # meetings that chance would have brought, with none seen: that scores 1
-NOTICEABLE = 0.25  # a lower score is put to 0, which spares the device the projection
+CONVINCING = 12.0  # meetings that chance would have brought, with none seen: that scores 1
+NOTICEABLE = 0.5  # chance alone gives lower scores, among so many pairs, so they are put to 0
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
@@ -57,6 +57,8 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     going_on = mixtures >= PRESENT_WORDS
     exclusion = _exclusion(shown[busy], going_on[busy])
     exclusion[shown[taught].T @ (mixtures[taught] >= PRESENT_WORDS / 4)] = 0
+    if not exclusion.any():
+        raise TooLittle("it saw no movements that take turns, as they do at traffic signals")
     return {
         "flows": flows,
         "large_edges": np.array([large]),

@@ -1,0 +1,1 @@
+"""The demo: the whole product at work on the simulated toll plaza."""

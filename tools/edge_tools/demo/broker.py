@@ -1,0 +1,41 @@
+"""A broker inside this process, so that the demo needs nothing installed. Not for real use."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import amqtt.broker
+
+from edge.config import Broker
+
+ANYONE = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+
+
+@contextmanager
+def embedded_broker() -> Iterator[Broker]:
+    """Listens on a free loopback port for as long as the `with` lasts."""
+    for name in ("amqtt", "transitions"):  # it logs each client that tries MQTT 5 first as an error
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+
+    async def start() -> amqtt.broker.Broker:
+        broker = amqtt.broker.Broker(
+            {"listeners": {"default": {"bind": address}}, "plugins": ANYONE}
+        )
+        await broker.start()
+        return broker
+
+    with asyncio.Runner() as runner:
+        broker, loop = runner.run(start()), runner.get_loop()
+        thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
+        thread.start()
+        try:
+            yield Broker(url=f"mqtt://{address}")
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            runner.run(broker.shutdown())
