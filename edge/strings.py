@@ -5,6 +5,7 @@ there. So one pattern, such as "against the traffic three times", serves every l
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ USUAL = np.dtype(
         ("traffic", "f4"),  # objects that crossed it in any direction
         ("enough", "f4"),  # the traffic from which the absence of a heading means anything
         ("pace", "f4"),  # the logarithm of their middle speed, in picture widths a second
-        ("spread", "f4"),  # how far above `pace` the fastest tenth begin
+        ("bulk", "f4"),  # what `pace` gains with `log_size`: tall things are nearer the camera
+        ("spread", "f4"),  # how far above `pace` its briskest ordinary traffic is
     ]
 )
 
@@ -45,9 +47,10 @@ SIZES = len(SIZE_STEPS) + 1
 STEP = np.dtype([("symbol", "i4"), ("size", "i4"), ("times", "f4")])  # times the usual pace
 
 
-@inlined
-def symbol(fit: int, pace: int) -> int:
-    return MOVING + fit * PACES + pace
+@kernel
+def log_size(width: Any, height: Any) -> Any:
+    """Of one box or many: 0 at a tenth of the picture each way."""
+    return np.log(np.maximum(width * height, 1e-4) / 0.01) / 2
 
 
 @inlined
@@ -88,6 +91,7 @@ def spell_one(found: np.record, usual: np.ndarray) -> tuple[int, int, float]:
     heading = round(math.atan2(vy, vx) * HEADINGS / math.tau) % HEADINGS
     column, across = _between((found.box[0] + found.box[2]) / 2)
     row, down = _between((found.box[1] + found.box[3]) / 2)
+    bulk = log_size(found.box[2] - found.box[0], found.box[3] - found.box[1])
     passes = opposite = traffic = pace = spread = 0.0
     for dy in range(2):
         for dx in range(2):
@@ -97,11 +101,11 @@ def spell_one(found: np.record, usual: np.ndarray) -> tuple[int, int, float]:
             passes += share * here.passes
             opposite += share * back.passes
             traffic += share * here.traffic
-            pace += share * here.pace
+            pace += share * (here.pace + here.bulk * bulk)
             spread += share * here.spread
     excess = math.log(speed) - pace
     fit = _fit(passes, opposite, traffic, usual[row, column, heading].enough)
-    return symbol(fit, _class(excess / spread, PACE_STEPS)), size, math.exp(excess)
+    return MOVING + fit * PACES + _class(excess / spread, PACE_STEPS), size, math.exp(excess)
 
 
 @kernel

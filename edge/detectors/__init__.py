@@ -9,6 +9,8 @@ from edge.detectors.gait import GaitScorer
 from edge.detectors.movement import Movement
 from edge.detectors.routes import RouteScorer
 from edge.detectors.rules import RuleScorer
+from edge.detectors.still import StillScorer
+from edge.detectors.tamper import TamperScorer
 from edge.detectors.topics import TopicScorer
 from edge.settings import Detect
 
@@ -24,6 +26,8 @@ class Detector:
 
 DETECTORS: dict[str, Detector] = {
     "movement": Detector(Movement),
+    "still": Detector(StillScorer, learned=False),
+    "tamper": Detector(TamperScorer, learned=False),
     "blocks": Detector(BlockScorer, default=False),
     "gait": Detector(GaitScorer, default=False),
     "rules": Detector(RuleScorer, learned=False),

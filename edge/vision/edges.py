@@ -11,6 +11,7 @@ from edge.vision.patches import (
     core_difference,
     difference,
     edge_strength,
+    grain_difference,
     inside,
     search,
     settle,
@@ -26,7 +27,9 @@ FAR_SEARCHES = 6  # a frame; an edge found so leads its neighbours to the same m
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
 UNCHANGED = 2 * AREA  # a patch that differs by less from the last frame has stopped changing
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
-RESTING_MS = 4000  # after which one that came to rest is left to the still regions
+RESTING_MS = 4000  # after which one that came to rest is left to the still regionsLIGHT_PIXELS = 2  # a frame: a slower movement cannot be told from light by its grain
+LIGHT_MARGIN = 4  # pixels of 64 by which the grain must fit better unmoved, for it to be light
+
 EDGE = np.dtype(
     [
         ("x", "i4"),  # the patch's top left, in 256ths of a pixel
@@ -100,6 +103,16 @@ def _worst_match(pictures: tuple, x: int, y: int, least_edge: int, noise: int) -
 
 
 @inlined
+def _is_light(pictures: tuple, x: int, y: int, from_x: int, from_y: int) -> bool:
+    """Whether only light came here from there: a beam or a cloud's shadow leaves the grain still."""
+    last, picture, _ = pictures
+    if max(abs(x - from_x), abs(y - from_y)) < LIGHT_PIXELS or not inside(last, from_x, from_y):
+        return False
+    moved = grain_difference(picture, x, y, last, from_x, from_y)
+    return grain_difference(picture, x, y, last, x, y) + LIGHT_MARGIN < moved
+
+
+@inlined
 def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     """Move one edge on by a frame. False if it is lost."""
     last, picture, _ = pictures
@@ -112,6 +125,8 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     if not inside(picture, now_x, now_y):
         return False
     if least > _worst_match(pictures, now_x, now_y, LEAST_EDGE * 2 // 3, noise) * 3 // 2:
+        return False
+    if _is_light(pictures, now_x, now_y, x, y):
         return False
     dx, dy = at_x - x * ONE, at_y - y * ONE
     edge.x += dx
@@ -189,7 +204,7 @@ def _seed(
             far_searches -= 1
             _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
             least, from_x, from_y = settle(picture, x, y, last, from_x, from_y, MOVES)
-        if least > worst:
+        if least > worst or _is_light(pictures, x, y, _pixel(from_x), _pixel(from_y)):
             continue
         dx, dy = from_x - x * ONE, from_y - y * ONE
         edge = edges[count]

@@ -12,6 +12,8 @@ from edge.vision.edges import Edges
 from edge.vision.gait import measure_gaits
 from edge.vision.objects import Objects
 from edge.vision.observation import STEP_SECONDS, Observation
+from edge.vision.stills import Stills
+from edge.vision.view import Views
 
 RATE = 10.0  # frames analysed a second
 LONG_SIDE = 320  # pixels, about, of the picture that is analysed
@@ -67,6 +69,7 @@ class Observer:
         self._picture, self._last = small.copy(), small.copy()
         self._background = Background(small)
         self._edges = Edges(small.shape)
+        self._stills, self._views = Stills(small, seconds), Views()
         self._step_due, self._step_time = seconds + STEP_SECONDS / 2, seconds
 
     def _follow(self, small: np.ndarray, gap: float) -> None:
@@ -81,6 +84,8 @@ class Observer:
         picture = self._picture  # steadied; its memory is reused two frames on
         objects = self._objects.group(self._edges, picture.shape, elapsed)
         observation = Observation(seconds, picture.shape[0] / picture.shape[1], objects)
+        observation.stills = self._stills.step(picture, objects, seconds)
+        observation.views = self._views.step(picture, seconds)
         if len(objects):
             edges = self._edges
             live = edges.table[: edges.count]

@@ -4,6 +4,7 @@ Pictures are C-contiguous uint8 arrays. Nothing here checks that a patch lies in
 except `search`, which keeps its candidates inside.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,34 @@ def _sum(typing: Any, a: Any, x: Any, y: Any) -> Any:
         return _add_up(builder, _load(context, builder, signature.args, values, SIDE))
 
     return types.int64(a, x, y), generate
+
+
+@intrinsic
+def _peaks(typing: Any, a: Any, x: Any, y: Any) -> Any:
+    """One bit for each pixel of a patch: whether it is brighter than the four around it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def shifted(dx: int, dy: int) -> Any:
+            x, y = (builder.add(v, v.type(d)) for v, d in zip(values[1:], (dx, dy), strict=True))
+            words = _load(context, builder, signature.args, (values[0], x, y), SIDE)
+            return builder.trunc(words, ir.VectorType(ir.IntType(16), AREA))
+
+        around = reduce(builder.add, (shifted(*way) for way in ((-1, 0), (1, 0), (0, -1), (0, 1))))
+        middle = reduce(builder.add, [shifted(0, 0)] * 4)
+        return builder.bitcast(builder.icmp_signed(">", middle, around), ir.IntType(AREA))
+
+    return types.int64(a, x, y), generate
+
+
+@intrinsic
+def _count_bits(typing: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+@inlined
+def grain_difference(a: np.ndarray, ax: int, ay: int, b: np.ndarray, bx: int, by: int) -> int:
+    """In how many pixels the fine grain of two patches differs. Light does not alter the grain."""
+    return _count_bits(_peaks(a, ax, ay) ^ _peaks(b, bx, by))
 
 
 @inlined

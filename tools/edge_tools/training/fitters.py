@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edge_tools.training import blocks, gait, movement, routes, topics
+from edge_tools.training import blocks, gait, movement, routes, still, tamper, topics
 from edge_tools.training.base import Fitter
 
 
@@ -15,6 +15,8 @@ class Learner:
 
 LEARNERS: dict[str, Learner] = {
     "movement": Learner(movement.fit, least_limit=0.5, most_limit=0.65),
+    "still": Learner(still.fit),
+    "tamper": Learner(tamper.fit),
     "routes": Learner(routes.fit, least_limit=1.0),
     "topics": Learner(topics.fit, least_limit=1.0),
     "blocks": Learner(blocks.fit),

@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy.ndimage import convolve1d, gaussian_filter
+from scipy.sparse import csr_array
 
-from edge.strings import GRID, HEADINGS, LEAST_SPEED, USUAL
+from edge.strings import GRID, HEADINGS, LEAST_SPEED, USUAL, log_size
 from edge.vision.observation import STEP_SECONDS
 from edge_tools.training.tracks import centres, speeds
 
@@ -13,11 +14,17 @@ MOST_PACE_STEPS = 50_000  # more add time and no accuracy
 ALONG = (-1.5, -0.75, 0, 0.75, 1.5)  # blocks: a step also speaks for the way before and after it
 ENOUGH = 3.0  # passes, all one way, that show a place to be one-way
 TWO_WAY_ENOUGH = 40.0  # so many more in a scene that is otherwise wholly two-way
-PACE_QUANTILE, BRISK_QUANTILE = 0.5, 0.85
+# The briskest traffic of a block is so many passes, within these shares of all: the longer the
+# footage, the rarer the lorry or jogger that counts as ordinary.
+BRISK_PASSES, BRISK_SHARE = 2.0, (0.015, 0.15)
 LEAST_SPREAD = 0.25  # in log speed: however even the footage, real traffic varies by this much
 SMOOTHING = 0.7  # blocks over which pace is pooled
-PRIOR_STEPS = 12.0  # a block's own steps outweigh the scene's perspective beyond so many
-ROUNDS = 8  # of reweighting, which turns least squares into a quantile
+EXCESSES = np.arange(LEAST_SPREAD, 2, 0.02)  # the spreads that are tried
+PRIOR_STEPS = 3.0  # a block's own steps outweigh the scene's perspective beyond so many
+PRIOR_PASSES = 1.0  # and its own spread that of the scene
+STIFFNESS = (1e-6, 0.2, 0.2, 5, 5, 5)  # in steps: how each term of the perspective resists them
+CLOSE = 0.05  # in log speed: steps nearer than this to the median all pull on it alike
+ROUNDS = 8  # of reweighting, which turns least squares into a median
 
 
 def fit_usual(objects: np.ndarray, aspect: float) -> np.ndarray:
@@ -74,32 +81,48 @@ def _terms(places: np.ndarray, angle: np.ndarray) -> np.ndarray:
     return np.c_[np.ones(len(angle)), places - 0.5, np.cos(2 * angle), np.sin(2 * angle)]
 
 
+def _pool(places: np.ndarray) -> csr_array:
+    """The matrix that sums a value for each place into the blocks around it."""
+    blocks, shares = corners(places)
+    rows = np.repeat(np.arange(len(places)), blocks.shape[1])
+    return csr_array((shares.ravel(), (blocks.ravel(), rows)), (GRID**2, len(places)))
+
+
+def _blurred(sums: np.ndarray) -> np.ndarray:
+    grid = sums.reshape(GRID, GRID, -1)
+    return gaussian_filter(grid, SMOOTHING, mode="constant", axes=(0, 1)).reshape(sums.shape)
+
+
 def _fit_pace(usual: np.ndarray, moving: np.ndarray) -> None:
-    """A quantile of log speed: one plane for the scene, bent wherever a block has evidence.
+    """The median of log speed: one plane for the scene, bent wherever a block has evidence.
 
     Steps count by the distance that they cover, or a queue would make free traffic look fast.
     """
-    weights, (blocks, shares) = _weights(moving) * speeds(moving), corners(centres(moving))
-    terms, logs = _terms(centres(moving), angles(moving)), np.log(speeds(moving))
+    pool, logs = _pool(centres(moving)), np.log(speeds(moving))
+    sizes = log_size(*(moving["box"][:, 2:] - moving["box"][:, :2]).T)
+    terms = np.c_[_terms(centres(moving), angles(moving)), sizes]
+    trust = crossed = _weights(moving) * speeds(moving) * STEP_SECONDS * GRID
+    for _ in range(ROUNDS):
+        ridge = np.diag(STIFFNESS) * trust.mean()
+        plane = np.linalg.solve((terms.T * trust) @ terms + ridge, (terms.T * trust) @ logs)
+        rest = logs - terms @ plane
+        bend = _blurred(pool @ (rest * trust)) / (
+            _blurred(pool @ trust) + PRIOR_STEPS * trust.mean()
+        )
+        rest -= pool.T @ bend
+        trust = crossed / np.maximum(abs(rest), CLOSE)
+    row, column, heading = np.indices(usual.shape).reshape(3, -1)
+    grid = _terms((np.c_[column, row] + 0.5) / GRID, heading * 2 * np.pi / HEADINGS)
+    usual["pace"] = (grid @ plane[:-1] + bend[row * GRID + column]).reshape(usual.shape)
+    usual["bulk"] = plane[-1]
+    usual["spread"] = _spreads(pool, rest, crossed).reshape(GRID, GRID, 1)
 
-    def pooled(values: np.ndarray, trust: np.ndarray) -> np.ndarray:
-        def blurred(amounts: np.ndarray) -> np.ndarray:
-            summed = np.bincount(blocks.ravel(), (shares * amounts[:, None]).ravel(), GRID**2)
-            return gaussian_filter(summed.reshape(GRID, GRID), SMOOTHING, mode="constant").ravel()
 
-        return blurred(values * trust) / (blurred(trust) + PRIOR_STEPS * trust.mean() / 4)
-
-    def quantile(share: float) -> np.ndarray:
-        trust = weights
-        for _ in range(ROUNDS):
-            ridge = np.diag([1e-6, 0.2, 0.2, 5, 5]) * trust.mean()
-            plane = np.linalg.solve((terms.T * trust) @ terms + ridge, (terms.T * trust) @ logs)
-            bend = pooled(logs - terms @ plane, trust)
-            rest = logs - terms @ plane - (bend[blocks] * shares).sum(axis=1)
-            trust = weights * np.where(rest > 0, share, 1 - share) / np.maximum(abs(rest), 0.05)
-        row, column, heading = np.indices(usual.shape).reshape(3, -1)
-        grid = _terms((np.c_[column, row] + 0.5) / GRID, heading * 2 * np.pi / HEADINGS)
-        return (grid @ plane + bend[row * GRID + column]).reshape(usual.shape)
-
-    usual["pace"] = quantile(PACE_QUANTILE)
-    usual["spread"] = np.maximum(quantile(BRISK_QUANTILE) - usual["pace"], LEAST_SPREAD)
+def _spreads(pool: csr_array, excess: np.ndarray, crossed: np.ndarray) -> np.ndarray:
+    """For each block, the excess over the usual pace that its briskest traffic reaches."""
+    faster = _blurred(pool @ (crossed[:, None] * (excess[:, None] > EXCESSES)))
+    traffic = _blurred(pool @ crossed)
+    overall = crossed @ (excess[:, None] > EXCESSES) / crossed.sum()
+    share = (faster + PRIOR_PASSES * overall) / (traffic + PRIOR_PASSES)[:, None]
+    brisk = (BRISK_PASSES / (traffic + PRIOR_PASSES)).clip(*BRISK_SHARE)
+    return EXCESSES[(share > brisk[:, None]).sum(axis=1).clip(max=len(EXCESSES) - 1)]
