@@ -27,7 +27,6 @@ BLOCK = np.dtype(
         ("object", "i4"),  # its id; an object's blocks are side by side
         ("x", "u1"),  # in 256ths of the picture
         ("y", "u1"),
-        ("tone", "u1"),  # its classes of shade and contrast
         ("light", "u1"),  # the whole scene's mean grey level
         ("shape", "i1", 25),  # its 5x5 pixels, at zero mean and unit norm in fixed point
     ]
@@ -40,6 +39,7 @@ STILL = np.dtype(
         ("age", "f4"),  # seconds since it came to rest
         ("alone", "f4"),  # seconds with nobody beside it, less those with; 0 unless carried
         ("carried", "?"),  # it came or went as part of something much taller
+        ("tracked", "?"),  # a followed object came to rest here
         ("gone", "?"),  # this is where something was, and the ground behind it shows
         ("restless", "?"),  # it sways, as even a person who stands still does
     ]

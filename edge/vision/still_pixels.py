@@ -1,0 +1,201 @@
+"""Which pixels have stopped showing the scene, and have held one other value since.
+
+Everything here is at half the analysis size, and counts time in looks.
+"""
+
+import numpy as np
+from numpy import int16, int32
+
+from edge.vision.jit import inlined, kernel
+
+SETTLE = 4  # looks for which a pixel must hold its value to be still
+FIRM = 16  # looks for which a still pixel keeps its value while something hides it
+TRUSTED = 5  # looks that must confirm the scene before a difference from it means anything
+VISIT = 14  # looks after something moved at a place during which a thing may settle there
+WARY = 8  # there the scene is followed at one look in so many, or a grey coat would become it
+LINGERING = 10  # of `life`: four looks running, which a passer-by does not reach
+LEAST_CONTRAST = 7  # grey levels that a difference must reach, beyond noise and an 8th of the light
+UNIT = 128  # a gain of one; so that a grey level times a gain fits in 16 bits
+GAIN_STEP = 3  # in 128ths: a smaller change of exposure is followed like any change of light
+UPHEAVAL = 0.5  # of the picture unexplained, beyond which no pixel is believed
+WIDEST = 256  # pixels; layers of a fixed width let the compiler see that they do not overlap
+
+# One row of pixels in each layer.
+ROW = np.dtype(
+    [
+        ("now", "u1", WIDEST),
+        ("last", "u1", WIDEST),  # at the look before
+        ("scene", "u1", WIDEST),  # what is there when nothing stands before it
+        ("trust", "u1", WIDEST),  # looks that have confirmed that
+        ("differs", "u1", WIDEST),  # 1 where no change of light turns `scene` into `now`
+        ("history", "u1", WIDEST),  # bit n is `differs` n looks ago
+        ("life", "u1", WIDEST),  # rises while it differs or flickers, and falls otherwise
+        ("held", "u1", WIDEST),  # what is there instead of the scene
+        ("hold", "u1", WIDEST),  # the evidence for that, in looks: still from SETTLE up
+        ("visit", "u1", WIDEST),  # counts down from VISIT
+        ("known", "u1", WIDEST),  # 1 once a region has taken it in, until it changes again
+        ("mark", "u1", WIDEST),  # for the regions' use
+        ("stills", "i4"),  # how many of the row are
+    ],
+    align=True,
+)
+
+
+@kernel
+def halve(picture: np.ndarray, rows: np.ndarray) -> None:
+    for y in range(len(rows)):
+        row, upper, lower = rows[y], picture[2 * y], picture[2 * y + 1]
+        for x in range(picture.shape[1] // 2):
+            row.last[x] = row.now[x]
+            row.now[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]) >> 2
+
+
+@inlined
+def _quantile(counts: np.ndarray, share: float) -> int:
+    rank, value = counts.sum() * share, 0
+    while rank > counts[value]:
+        rank, value = rank - counts[value], value + 1
+    return value
+
+
+@kernel
+def survey(rows: np.ndarray, width: int) -> tuple[int, int, int]:
+    """From a sample: the gain against the scene, the noise, and the picture's contrast."""
+    gains, changes, levels = np.zeros((3, 256), np.int32)
+    gains[UNIT] = 1
+    for y in range(2, len(rows), 8):
+        row = rows[y]
+        for x in range(y % 7, width, 7):
+            now, scene = int32(row.now[x]), int32(row.scene[x])
+            changes[abs(now - row.last[x])] += 1
+            levels[now] += 1
+            if 20 < scene < 235:  # black and burnt-out parts do not follow the exposure
+                gains[min(int(np.float32(now * UNIT) / np.float32(scene) + 0.5), 255)] += 1
+    contrast = _quantile(levels, 0.95) - _quantile(levels, 0.05)
+    return _quantile(gains, 0.5), _quantile(changes, 0.5), contrast
+
+
+@inlined
+def _lit(level: int, gain: int) -> int16:
+    return min(int16(np.uint16(level * gain + UNIT // 2) >> 7), int16(255))
+
+
+@inlined
+def _gap(a: int, b: int) -> int16:
+    return int16(max(int16(a), int16(b)) - min(int16(a), int16(b)))
+
+
+@inlined
+def _towards(level: int, goal: int) -> int16:
+    return int16(level + (goal > level) - (goal < level))
+
+
+@kernel
+def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
+    """Set `differs`, and count it.
+
+    Light changes smoothly across a picture, and a thing has an edge. So a gain is carried down
+    each column and then up it, following what it nearly explains and passing over what it does not.
+    """
+    gains = np.empty(width, np.int16)
+    count = 0
+    for upward in range(2):
+        gains[:] = gain
+        count = 0
+        for y in range(len(rows)):
+            row = rows[len(rows) - 1 - y if upward else y]
+            found = int16(0)
+            for x in range(width):
+                expected = _lit(row.scene[x], gains[x])
+                differs = _gap(row.now[x], expected) > int16(least + (expected >> 3))
+                nearer = int16(gains[x] + (int16(row.now[x] - expected + 2) >> 2))
+                gains[x] = gains[x] if differs else min(max(nearer, int16(0)), int16(255))
+                row.differs[x] = differs & (row.differs[x] | (not upward))
+                found = int16(found + row.differs[x])
+            count += found
+    return count
+
+
+@kernel
+def expose(rows: np.ndarray, width: int, gain: int) -> None:
+    """Bring what is remembered to the camera's new exposure."""
+    for row in rows:
+        for x in range(width):
+            row.scene[x] = _lit(row.scene[x], gain)
+            row.held[x] = _lit(row.held[x], gain)
+            row.last[x] = _lit(row.last[x], gain)
+
+
+@inlined
+def _hold(row: np.record, x: int, least: int) -> None:
+    """Weigh one look at a pixel. With no branch, so that whole rows are done at once."""
+    now, held, hold, differs = row.now[x], row.held[x], int16(row.hold[x]), row.differs[x] > 0
+    same = (hold > 0) & (_gap(now, held) <= int16(least + (held >> 4)))
+    hidden = hold > SETTLE  # if not the same: something is passing before it
+    fresh = differs & (not same) & (not hidden)
+    other = int16(hold - 1) if hidden else int16(SETTLE if hold == SETTLE else 1)
+    hold = (min(int16(hold + 1), int16(FIRM)) if same else other) if differs else int16(hold >> 1)
+    row.held[x] = now if fresh else _towards(held, now) if differs & same else held
+    row.known[x] &= (hold >= SETTLE) & (not fresh)
+    row.hold[x] = hold
+    life, active = int16(row.life[x]), differs | (_gap(now, row.last[x]) > least)
+    row.life[x] = min(int16(life + 3), LINGERING + 2) if active else max(int16(life - 2), 0)
+
+
+@inlined
+def _learn(row: np.record, x: int, everywhere: bool) -> None:
+    """Follow the scene where it shows. What settles where nothing has moved is scene too."""
+    now, scene, trust, visit = row.now[x], row.scene[x], row.trust[x], row.visit[x]
+    shows = row.hold[x] == 0
+    idle = (row.hold[x] == SETTLE) & (row.known[x] == 0) & ((visit == 0) | (trust < TRUSTED))
+    follow = shows & ((visit == 0) | everywhere)
+    row.scene[x] = now if idle else _towards(scene, now) if follow else scene
+    row.trust[x] = SETTLE if idle else trust + (shows & (trust < 255))
+    row.hold[x] = 0 if idle else row.hold[x]
+    row.visit[x] = visit - (visit > 0)
+    row.history[x] = 0 if idle else row.history[x] << 1 | row.differs[x]
+
+
+@kernel
+def settle(rows: np.ndarray, width: int, least: int, look: int) -> int:
+    """Take in a look that `compare` has marked. Gives the number of still pixels."""
+    total = 0
+    for row in rows:
+        for x in range(width):
+            _hold(row, x, least)
+        stills = int16(0)
+        for x in range(width):
+            _learn(row, x, look % WARY == 0)
+            stills = int16(stills + (row.hold[x] >= SETTLE))
+        row.stills = stills
+        total += stills
+    return total
+
+
+@inlined
+def visit(rows: np.ndarray, left: int, top: int, right: int, bottom: int, margin: int) -> None:
+    for row in rows[max(top - margin, 0) : bottom + margin]:
+        row.visit[max(left - margin, 0) : right + margin] = VISIT
+
+
+@kernel
+def note_movers(rows: np.ndarray, width: int, objects: np.ndarray) -> None:
+    """An object's box holds only the edges that were followed, so it is given a wide margin."""
+    for one in objects:
+        left, right = int(one.box[0] * width), int(one.box[2] * width)
+        top, bottom = int(one.box[1] * len(rows)), int(one.box[3] * len(rows))
+        visit(rows, left, top, right, bottom, 4 + max(right - left, bottom - top) // 3)
+
+
+@kernel
+def begin(rows: np.ndarray, width: int) -> None:
+    """Take the picture as the scene, except for what is still: behind that, guess from its side."""
+    for row in rows:
+        for x in range(width):
+            if row.hold[x] >= SETTLE:
+                row.held[x] = row.now[x]
+                hidden = x and row.hold[x - 1] >= SETTLE
+                row.scene[x] = row.scene[x - 1] if hidden else row.now[max(x - 2, 0)]
+            else:
+                row.scene[x] = row.now[x]
+                row.trust[x] = row.hold[x] = row.history[x] = 0

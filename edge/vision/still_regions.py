@@ -1,0 +1,150 @@
+"""Still regions: still pixels that lie together, and what the picture tells of each."""
+
+import numpy as np
+
+from edge.vision.jit import inlined, kernel
+from edge.vision.still_pixels import FIRM, LINGERING, SETTLE
+
+LEAST_PIXELS = 12  # of the halved picture: about 7 x 7 of the analysed one
+LEAST_SIDE = 3  # a thinner region is an edge of the scene that has shifted
+REACH = ((1, 0), (-1, 0), (0, 1), (0, -1), (2, 2), (2, -2), (-2, 2), (-2, -2))  # bridges cracks
+SIDES = ((2, 0), (-2, 0), (0, 2), (0, -2))  # far enough to be clear of a blurred outline
+ARRIVAL = 0b11 << SETTLE - 1  # bits of `history`: the looks as a new pixel came to rest
+# A still pixel's mark: not yet gathered, gathered, or what its region was then taken for.
+FREE, SCRAP, NOTHING, FAINT, ALIVE, THING = range(6)
+
+REGION = np.dtype(
+    [
+        ("left", "i4"),  # pixels; right and bottom are one beyond it
+        ("top", "i4"),
+        ("right", "i4"),
+        ("bottom", "i4"),
+        ("first", "i4"),  # its pixels are `members[first:end]`
+        ("end", "i4"),
+        ("contrast", "f4"),  # its mean difference from the scene, in grey levels
+        ("solid", "f4"),  # the share of its pixels' neighbours that are in it
+        ("outline", "f4"),  # the share of its outline's contrast that is new, not the scene's own
+        ("sheer", "f4"),  # correlation of its texture with the scene's: near 1 for light or shade
+        ("stir", "f4"),  # about how many pixels it has moved since the last look
+        ("trust", "f4"),  # looks for which the scene behind it had been seen
+    ]
+)
+
+
+@inlined
+def _inside(rows: np.ndarray, width: int, x: int, y: int) -> bool:
+    return (x >= 0) & (x < width) & (y >= 0) & (y < len(rows))
+
+
+@inlined
+def _gather(rows: np.ndarray, width: int, members: np.ndarray, region: np.record) -> None:
+    """Grow a region from its first member."""
+    at, end = region.first, region.first + 1
+    while at < end:
+        x, y = members[at, 0], members[at, 1]
+        at += 1
+        region.left, region.right = min(region.left, x), max(region.right, x + 1)
+        region.top, region.bottom = min(region.top, y), max(region.bottom, y + 1)
+        for dx, dy in REACH:
+            if _inside(rows, width, x + dx, y + dy):
+                row = rows[y + dy]
+                if row.mark[x + dx] == FREE and row.hold[x + dx] >= SETTLE:
+                    row.mark[x + dx] = SCRAP
+                    members[end, 0], members[end, 1] = x + dx, y + dy
+                    end += 1
+    region.end = end
+
+
+@inlined
+def _measure(rows: np.ndarray, width: int, pixels: np.ndarray, noise: int, out: np.record) -> None:
+    contrast = trust = change = alike = within = 0
+    new = old = slopes = own = behind = 1
+    for index in range(len(pixels)):
+        x, y = pixels[index, 0], pixels[index, 1]
+        row = rows[y]
+        held, scene = np.int32(row.held[x]), np.int32(row.scene[x])
+        contrast, trust = contrast + abs(held - scene), trust + np.int32(row.trust[x])
+        change += max(abs(np.int32(row.now[x]) - row.last[x]) - 2 * noise - 2, 0)
+        for dx, dy in SIDES:
+            if _inside(rows, width, x + dx, y + dy):
+                other = rows[y + dy]
+                ground = scene - other.scene[x + dx]
+                if other.hold[x + dx] >= SETTLE:
+                    slope = held - other.held[x + dx]
+                    own, behind = own + slope * slope, behind + ground * ground
+                    alike, within = alike + slope * ground, within + 1
+                else:
+                    slope = held - other.scene[x + dx]
+                    new, old = new + abs(slope), old + abs(ground)
+                slopes += abs(slope)
+    out.contrast, out.trust = contrast / len(pixels), trust / len(pixels)
+    out.outline, out.sheer = new / (new + old), alike / np.sqrt(float(own) * behind)
+    out.solid = within / (len(SIDES) * len(pixels))
+    out.stir = change * 8 / slopes  # four sides, each two pixels away
+
+
+@kernel
+def find(rows: np.ndarray, width: int, noise: int, members: np.ndarray, out: np.ndarray) -> int:
+    """Fill `out` with the regions, and `members` with their pixels as (x, y). Gives how many."""
+    for row in rows:
+        row.mark[:] = FREE
+    count = used = 0
+    for y in range(len(rows)):
+        row = rows[y]
+        for x in range(width if row.stills else 0):
+            if row.hold[x] >= SETTLE and row.mark[x] == FREE and count < len(out):
+                row.mark[x], members[used, 0], members[used, 1] = SCRAP, x, y
+                region = out[count]
+                region.left, region.top, region.right, region.bottom = x, y, x, y
+                region.first = used
+                _gather(rows, width, members, region)
+                side = min(region.right - region.left, region.bottom - region.top)
+                if region.end - used >= LEAST_PIXELS and side >= LEAST_SIDE:
+                    _measure(rows, width, members[used : region.end], noise, region)
+                    count, used = count + 1, region.end
+    return count
+
+
+@inlined
+def _arriving(row: np.record, x: int) -> bool:
+    return row.history[x] & ARRIVAL and row.hold[x] < FIRM // 2  # not the car ahead in a queue
+
+
+@kernel
+def arrival_height(rows: np.ndarray, width: int, start_x: int, start_y: int) -> int:
+    """The height of the whole shape that a new still pixel was part of as it came to rest."""
+    seen = np.zeros((len(rows), width), np.bool_)
+    queue = np.empty((seen.size + 1, 2), np.int16)
+    queue[0, 0], queue[0, 1], at, end = start_x, start_y, 0, 1
+    top = bottom = start_y
+    while at < end:
+        x, y = queue[at, 0], queue[at, 1]
+        top, bottom, at = min(top, y), max(bottom, y), at + 1
+        for dx, dy in SIDES:
+            near = _inside(rows, width, x + dx, y + dy) and not seen[y + dy, x + dx]
+            if near and _arriving(rows[y + dy], x + dx):
+                seen[y + dy, x + dx] = True
+                queue[end, 0], queue[end, 1] = x + dx, y + dy
+                end += 1
+    return bottom - top + 2
+
+
+@kernel
+def company(
+    rows: np.ndarray, width: int, region: np.record, across: int, down: int
+) -> tuple[int, int]:
+    """How many pixels so near the region show something that lingers: moving, and still.
+
+    Other things are no company, except straight above or below: a person can come apart so.
+    """
+    moving = still = 0
+    left, right = max(region.left - across, 0), min(region.right + across, width)
+    for y in range(max(region.top - down, 0), min(region.bottom + down, len(rows))):
+        life, hold, mark = rows[y].life[left:], rows[y].hold[left:], rows[y].mark[left:]
+        for x in range(right - left):
+            moving += (life[x] >= LINGERING) & (hold[x] < SETTLE)
+            still += (mark[x] == ALIVE) | (mark[x] == FAINT)
+        if not region.top <= y < region.bottom:
+            for x in range(region.left - left, region.right - left):
+                still += mark[x] == THING
+    return moving, still

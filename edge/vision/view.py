@@ -1,0 +1,149 @@
+"""A thumbnail of the whole view, given when the view changes and otherwise seldom."""
+
+import math
+
+import numpy as np
+
+from edge.vision.jit import inlined, kernel
+from edge.vision.observation import STEP_SECONDS, VIEW
+from edge.vision.patches import AREA, SIDE, brightness, difference
+
+ROWS, COLUMNS = VIEW["thumbnail"].shape
+LOOK_SECONDS = 1.0
+REPEAT_SECONDS = 40.0  # between thumbnails of a view that does not change; dusk takes longer
+FOLLOW_SECONDS = 12.0  # after a change, for which every look is given, to show whether it lasts
+RATION_SECONDS = 20.0  # for each thumbnail in the long run: at most 5 MB a day
+MOST_SAVED = 60  # thumbnails that a quiet spell saves up from that ration
+ALIKE = 0.5  # the likeness of two looks at one view is above this, unless half of it is hidden
+NO_CHANGE = 1.5  # mean grey levels between two thumbnails that noise explains
+REFOCUSED = 1.6  # times sharper or softer, for the view to count as changed
+SOFT = 8  # a corner of this many grey levels counts half as much as the strongest
+WIDE_STEP = 4  # pixels: across a blurred edge, this step differs so many times more than one
+SHARPEST = 48  # patches that the sharpness is taken from; many more than a burnt-in clock covers
+_NONE = np.empty(0, VIEW)
+
+
+class Views:
+    """Looks at the steadied picture once a second."""
+
+    def __init__(self) -> None:
+        self._looked = self._given_at = self._changed_at = -math.inf
+        self._last = self._given = _NONE
+        self._saved = float(MOST_SAVED)
+
+    def step(self, picture: np.ndarray, seconds: float) -> np.ndarray:
+        """A table of one row, or mostly of none."""
+        if seconds - self._looked < LOOK_SECONDS - STEP_SECONDS / 2:
+            return _NONE
+        self._saved = min(self._saved + LOOK_SECONDS / RATION_SECONDS, MOST_SAVED)
+        self._looked, view = seconds, np.empty(1, VIEW)
+        if _look(picture, self._last, self._given, view):
+            self._changed_at = seconds
+        self._last = view
+        wanted = seconds - self._changed_at < FOLLOW_SECONDS
+        if self._saved < 1 or not (wanted or seconds - self._given_at >= REPEAT_SECONDS):
+            return _NONE
+        self._given, self._given_at, self._saved = view, seconds, self._saved - 1
+        return view
+
+
+@kernel
+def corners(thumbnail: np.ndarray) -> np.ndarray:
+    """The view's structure, from -1 to 1 at each place and nearly the same in any light.
+
+    The mixed derivative leaves out level and upright lines: a black border is in every view.
+    """
+    found = np.empty((ROWS - 2, COLUMNS - 2), np.float32)
+    for y in range(ROWS - 2):
+        above, below = thumbnail[y], thumbnail[y + 2]
+        for x in range(COLUMNS - 2):
+            twist = np.float32(np.int32(above[x]) - above[x + 2] - below[x] + below[x + 2])
+            found[y, x] = twist / (abs(twist) + np.float32(SOFT))
+    return found
+
+
+@inlined
+def _correlation(a: np.ndarray, b: np.ndarray, dx: int, dy: int) -> float:
+    both = own = other = 0.0
+    for y in range(1, a.shape[0] - 1):
+        for x in range(1, a.shape[1] - 1):
+            first, second = a[y, x], b[y + dy, x + dx]
+            both, own, other = both + first * second, own + first * first, other + second * second
+    return both / max(math.sqrt(own * other), 1e-6)
+
+
+@kernel
+def likeness(a: np.ndarray, b: np.ndarray) -> float:
+    """Of two views' corners: near 1 for the same, near 0 for two others. Allows for shake."""
+    best = 0.0
+    for dy in range(-1, 2):
+        for dx in range(-1, 2):
+            best = max(best, _correlation(a, b, dx, dy))
+    return best
+
+
+@inlined
+def _shrink(picture: np.ndarray, thumbnail: np.ndarray) -> None:
+    height, width = picture.shape
+    for row in range(ROWS):
+        y = row * (height - SIDE) // (ROWS - 1)
+        for column in range(COLUMNS):
+            x = column * (width - SIDE) // (COLUMNS - 1)
+            thumbnail[row, column] = (brightness(picture, x, y) + AREA // 2) // AREA
+
+
+@inlined
+def _step(picture: np.ndarray, x: int, y: int, dx: int, dy: int, noise: int) -> float:
+    """How much a patch differs from the one so far away, beyond noise."""
+    return math.sqrt(max(difference(picture, x, y, picture, x + dx, y + dy) ** 2 - noise**2, 1))
+
+
+@kernel
+def _sharpness(picture: np.ndarray) -> float:
+    """How much more than a blur the strongest edges change in one pixel, at their median."""
+    ranked, grain = np.empty((2, picture.size // (4 * AREA)), np.int64)
+    count = 0
+    for y in range(SIDE, picture.shape[0] - 2 * SIDE, 2 * SIDE):
+        for x in range(SIDE, picture.shape[1] - 2 * SIDE, 2 * SIDE):
+            across = difference(picture, x, y, picture, x + WIDE_STEP, y)
+            down = difference(picture, x, y, picture, x, y + WIDE_STEP)
+            ranked[count] = min(across, down) << 32 | y << 16 | x
+            grain[count] = difference(picture, x, y, picture, x + 1, y)
+            count += 1
+    noise = np.partition(grain[:count], count // 8)[count // 8]
+    first = max(count - SHARPEST, 0)
+    ratios = np.zeros(count - first)
+    for index, rank in enumerate(np.partition(ranked[:count], first)[first:]):
+        x, y = rank & 0xFFFF, rank >> 16 & 0xFFFF
+        fine = coarse = 0.0
+        for dx, dy in ((1, 0), (0, 1), (1, 1), (1, -1)):
+            fine += _step(picture, x, y, dx, dy, noise)
+            coarse += _step(picture, x, y, dx * WIDE_STEP, dy * WIDE_STEP, noise)
+        ratios[index] = fine / coarse
+    return min(max(np.median(ratios) * WIDE_STEP - 1, 0) / (WIDE_STEP - 1), 1)
+
+
+@kernel
+def _same(a: np.ndarray, b: np.ndarray) -> bool:
+    change = 0
+    for y in range(ROWS):
+        for x in range(COLUMNS):
+            change += abs(np.int32(a[y, x]) - b[y, x])
+    if change < NO_CHANGE * a.size:
+        return True
+    first, second = corners(a), corners(b)
+    return _correlation(first, second, 0, 0) > ALIKE or likeness(first, second) > ALIKE
+
+
+@kernel
+def _look(picture: np.ndarray, last: np.ndarray, given: np.ndarray, out: np.ndarray) -> bool:
+    """Describe the picture in `out`. Whether it has settled on a view other than `given`."""
+    view = out[0]
+    _shrink(picture, view.thumbnail)
+    view.sharpness = _sharpness(picture)
+    view.steady = not len(last) or _same(view.thumbnail, last[0].thumbnail)
+    if not len(given):
+        return True
+    softer, sharper = sorted((view.sharpness, given[0].sharpness))
+    refocused = sharper > softer * REFOCUSED + 0.02
+    return view.steady and (refocused or not _same(view.thumbnail, given[0].thumbnail))
