@@ -1,4 +1,4 @@
-"""The movement detector's kernels: a decision on each string, and the evidence that they add up to."""
+"""The movement detector's kernels: a decision on each string, and the evidence that adds up."""
 
 import numpy as np
 

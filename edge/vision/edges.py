@@ -27,7 +27,8 @@ FAR_SEARCHES = 6  # a frame; an edge found so leads its neighbours to the same m
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
 UNCHANGED = 2 * AREA  # a patch that differs by less from the last frame has stopped changing
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
-RESTING_MS = 4000  # after which one that came to rest is left to the still regionsLIGHT_PIXELS = 2  # a frame: a slower movement cannot be told from light by its grain
+RESTING_MS = 4000  # after which one that came to rest is left to the still regions
+LIGHT_PIXELS = 2  # a frame: a slower movement cannot be told from light by its grain
 LIGHT_MARGIN = 4  # pixels of 64 by which the grain must fit better unmoved, for it to be light
 
 EDGE = np.dtype(
@@ -104,7 +105,7 @@ def _worst_match(pictures: tuple, x: int, y: int, least_edge: int, noise: int) -
 
 @inlined
 def _is_light(pictures: tuple, x: int, y: int, from_x: int, from_y: int) -> bool:
-    """Whether only light came here from there: a beam or a cloud's shadow leaves the grain still."""
+    """Whether only light came here from there: a beam or a shadow leaves the grain in place."""
     last, picture, _ = pictures
     if max(abs(x - from_x), abs(y - from_y)) < LIGHT_PIXELS or not inside(last, from_x, from_y):
         return False
