@@ -60,7 +60,7 @@ class RouteScorer:
         objects = observation.objects
         if not len(objects):
             return []
-        enough = floor * self._tolerance
+        enough = max(floor, 0) ** 0.5 * self._tolerance
         rows = _travel(objects, observation.time, self._support, self._journeys, self._fits, enough)
         return [self._finding(objects[row]) for row in rows.tolist()]
 
@@ -79,7 +79,10 @@ class RouteScorer:
         if first >= 0:
             reason = f"leaving the route from {_ends(self._paths[first])} by an unusual way"
         box = tuple(found["box"].tolist())
-        return Finding("unusual_route", strayed / self._tolerance, box, reason, since, subject)
+        score = (
+            strayed / self._tolerance
+        ) ** 2  # a little straying must not outrank other evidence
+        return Finding("unusual_route", score, box, reason, since, subject)
 
 
 @kernel
