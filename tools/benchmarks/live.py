@@ -1,0 +1,133 @@
+"""`edgewatchd` on a real RTSP stream, with a real broker."""
+
+import contextlib
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks.bench import EDGEWATCH, Bench, Figure, cost_of, need
+from tests import peers
+
+RATE = 25  # frames a second of the stream
+SETTLE_SECONDS = 5.0
+WINDOW_SECONDS = 20.0
+CAMERAS = 8
+STARTS = 3
+MOTION = f"""\
+width 640
+height 360
+framerate {RATE}
+picture_output off
+movie_output off
+webcontrol_port 0
+stream_port 0
+log_level 6
+"""
+
+
+def cpu(bench: Bench) -> Iterator[Figure]:
+    """CPU for each frame of a live 360p stream, beside Debian's motion on it at the same time."""
+    need("motion")
+    scene = bench.either("avenue")
+    quiet = bench.sized(bench.empty("plaza"), 360, 40)
+    for what, trained, clip in ((scene, scene, _busy(bench)), ("empty scene", "plaza", quiet)):
+        with _site(bench, clip, trained) as site:
+            settings = site.folder / "motion.conf"
+            settings.write_text(f"{MOTION}netcam_url {site.url}\ntarget_dir {site.folder}\n")
+            motion = peers.Process(["motion", "-n", "-c", settings], site.folder / "motion.log")
+            with motion, site.service() as service:
+                peers.wait_for(lambda: site.camera_log.count("is reading from") == 2, "two readers")
+                time.sleep(SETTLE_SECONDS)
+                before = [_cpu_seconds(each) for each in (service, motion)]
+                time.sleep(WINDOW_SECONDS)
+                ours, theirs = (
+                    1000 * (_cpu_seconds(each) - earlier) / WINDOW_SECONDS / RATE
+                    for each, earlier in zip((service, motion), before, strict=True)
+                )
+        yield Figure(what, ours, "ms", ("motion", theirs), 0.8)
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    """Resident memory with one 360p camera and with eight, and the frames that eight drop."""
+    held = []
+    with _site(bench, _busy(bench), bench.either("avenue")) as site:
+        for cameras in (1, CAMERAS):
+            with site.service(cameras, health_seconds=1) as service:
+                time.sleep(WINDOW_SECONDS)
+                held.append(psutil.Process(service.child.pid).memory_info().rss / 1e6)
+                dropped = sum(camera["dropped_frames"] for camera in site.cameras())
+    yield Figure("one camera", held[0], "MB", most=220)
+    yield Figure("each further camera", (held[1] - held[0]) / (CAMERAS - 1), "MB", most=20)
+    yield Figure(f"frames dropped by {CAMERAS} in {WINDOW_SECONDS:.0f} s", dropped, "", most=0)
+
+
+def start_up(bench: Bench) -> Iterator[Figure]:
+    """The median time to the first live frame analysed, with kernels cached, and to `--help`."""
+    waits = []
+    with _site(bench, _busy(bench), bench.either("avenue")) as site:
+        for _ in range(STARTS):
+            began = time.monotonic()
+            with site.service(health_seconds=0.1):
+                waits.append(time.monotonic() - began)
+    yield Figure(
+        "first frame, with the wait for a key frame", statistics.median(waits), "s", most=3
+    )
+    for program in (EDGEWATCH, EDGEWATCH.with_name("edgewatchd")):
+        wait = statistics.median(cost_of(program, "--help").seconds for _ in range(STARTS))
+        yield Figure(f"{program.name} --help", wait, "s", most=0.5)
+
+
+class _Site:
+    """A camera, a broker, and someone who listens."""
+
+    def __init__(self, folder: Path, bundle: Path, stack: contextlib.ExitStack, clip: Path) -> None:
+        self.folder, self._bundle = folder, bundle
+        self._server = stack.enter_context(peers.RtspServer(folder / "rtsp"))
+        self._broker = stack.enter_context(peers.Mosquitto(folder / "mosquitto"))
+        self._listener = stack.enter_context(peers.Listener(self._broker.url))
+        stack.enter_context(self._server.camera(clip))
+        peers.wait_for(lambda: "is publishing" in self.camera_log, "the camera")
+        self.url = self._server.url()
+
+    @property
+    def camera_log(self) -> str:
+        return self._server.log
+
+    def cameras(self) -> list[dict[str, Any]]:
+        return list(self._listener.health().get("cameras", {}).values())
+
+    @contextlib.contextmanager
+    def service(self, cameras: int = 1, health_seconds: float = 10) -> Iterator[Any]:
+        """`edgewatchd`, from when it reports that it is analysing every camera."""
+        config = self.folder / "config.toml"
+        camera = f'source = "{self.url}"\nbundle = "{self._bundle}"\n'
+        tables = "".join(f"[cameras.c{number}]\n{camera}" for number in range(cameras))
+        config.write_text(f"health_seconds = {health_seconds}\n{tables}")
+        self._listener.messages.clear()
+        with peers.edgewatchd(self.folder, "--config", config, "--broker", self._broker.url) as one:
+            peers.wait_for(lambda: sum(c["analysed_fps"] > 0 for c in self.cameras()) == cameras)
+            yield one
+
+
+@contextlib.contextmanager
+def _site(bench: Bench, clip: Path, scene: str) -> Iterator[_Site]:
+    need("mediamtx", "mosquitto")
+    bundle = bench.bundle(scene)
+    cost_of(EDGEWATCH.with_name("edgewatchd"), "--compile")
+    with contextlib.ExitStack() as stack:
+        yield _Site(Path(tempfile.mkdtemp(dir=bench.scratch)), bundle, stack, clip)
+
+
+def _busy(bench: Bench) -> Path:
+    return bench.busy(bench.either("avenue"), 360, 40)
+
+
+def _cpu_seconds(process: Any) -> float:
+    if not process.running:
+        raise RuntimeError(f"{process.command[0]} ended: {process.log}")
+    return sum(psutil.Process(process.child.pid).cpu_times()[:2])
