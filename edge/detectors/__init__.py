@@ -29,7 +29,7 @@ DETECTORS: dict[str, Detector] = {
     "still": Detector(StillScorer, learned=False),
     "tamper": Detector(TamperScorer, learned=False),
     "blocks": Detector(BlockScorer, default=False),
-    "gait": Detector(GaitScorer, default=False),
+    "gait": Detector(GaitScorer),
     "rules": Detector(RuleScorer, learned=False),
     "routes": Detector(RouteScorer),
     "topics": Detector(TopicScorer),

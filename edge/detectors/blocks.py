@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from edge.alerts import Kind
 from edge.detectors.base import Arrays, Finding, checked
-from edge.detectors.tally import Tally
+from edge.detectors.tally import ObjectTally
 from edge.settings import Detect
-from edge.vision.blocks import TONES, WIDTH
+from edge.vision.blocks import WIDTH
 from edge.vision.jit import inlined, kernel
 from edge.vision.observation import Observation
 
@@ -16,20 +15,15 @@ ATOMS = 32
 ATOM_BITS = 9  # an atom's norm is 1 << this, so that its product with a block fits in 16 bits
 GRID = 16  # places across and down
 # What is judged of each block: how much of it two atoms leave unexplained, and how rare its main
-# atom is at its place, its tone at its place, and its main atom beside its neighbour's.
+# atom is at its place, and its main atom beside its neighbour's.
 DOUBT = 8  # blocks' worth of ordinariness that an object starts each step with
 RATE = 0.3  # the share of an object's score that a step renews
-CAUSES: tuple[tuple[Kind, str], ...] = (
-    ("unusual_object", "shaped unlike what ordinarily passes"),
-    ("unusual_object", "much lighter or darker than what ordinarily passes there"),
-)
 LAYOUT = {
     "atoms": (np.int16, (WIDTH**2, ATOMS)),
     "overlaps": (np.int16, (ATOMS, ATOMS)),  # products of atoms, with the same norm
     # Each of these is already weighted and centred, so that a block's oddness is their sum.
-    "residue": (np.float32, (2,)),  # slope and offset
+    "residue": (np.float32, (1,)),  # for each unit of norm left unexplained
     "place": (np.float32, (GRID, GRID, ATOMS)),
-    "tone": (np.float32, (GRID, GRID, TONES)),
     "neighbour": (np.float32, (ATOMS, ATOMS)),
     "lights": (np.bool_, (256,)),  # the scene's grey levels under which enough was seen
 }
@@ -38,12 +32,13 @@ LAYOUT = {
 class BlockScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._model = checked(arrays, LAYOUT)
-        self._tally = Tally(RATE, CAUSES)
+        self._tally = ObjectTally("unusual_object", "shaped unlike what ordinarily passes", RATE)
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
         objects, tally = observation.objects, self._tally
-        if len(objects):
-            _judge(objects, observation.blocks, *self._model, tally.oddness, tally.cause)
+        if not len(observation.blocks) or not len(objects):
+            return []
+        _judge(objects, observation.blocks, *self._model, tally.oddness)
         return tally.findings(objects, observation.time, floor)
 
 
@@ -106,11 +101,9 @@ def _judge(
     overlaps: np.ndarray,
     residue: np.ndarray,
     place: np.ndarray,
-    tone: np.ndarray,
     neighbour: np.ndarray,
     lights: np.ndarray,
     oddness: np.ndarray,
-    cause: np.ndarray,
 ) -> None:
     words, residues = encode(blocks, atoms, overlaps)
     nearest = neighbours(blocks)
@@ -119,15 +112,13 @@ def _judge(
         index = first  # blocks are in the objects' order, but an ignored object leaves its own
         while index < len(blocks) and blocks[index].object != objects[row].id:
             index += 1
-        shape, shade, count = 0.0, 0.0, 0
+        total, count = 0.0, 0
         while index < len(blocks) and blocks[index].object == objects[row].id:
             block, word = blocks[index], words[index]
             if lights[block.light]:
                 down, across = block.y * GRID // 256, block.x * GRID // 256
-                shape += residues[index] * residue[0] + residue[1] + place[down, across, word]
-                shape += neighbour[words[nearest[index]], word]
-                shade += tone[down, across, block.tone % TONES]
+                total += residues[index] * residue[0] + place[down, across, word]
+                total += neighbour[words[nearest[index]], word]
                 count += 1
             index = first = index + 1
-        oddness[row] = (shape + shade) / (count + DOUBT) if count else np.nan
-        cause[row] = shade > shape
+        oddness[row] = total / (count + DOUBT) * objects[row].steadiness if count else np.nan

@@ -1,12 +1,12 @@
 """Crowd features: objects that glide or flail where things walk, found by K-ary tree hashing."""
 
 import math
+from operator import attrgetter
 
 import numpy as np
 
-from edge.alerts import Kind
 from edge.detectors.base import Arrays, Finding, checked
-from edge.detectors.tally import Tally
+from edge.detectors.tally import ObjectTally, SpotTally
 from edge.settings import Detect
 from edge.vision.gait import LEVELS, SWING
 from edge.vision.jit import inlined, kernel
@@ -18,35 +18,50 @@ USUAL, SIZE, BUILD = 4, 5, 6  # the usual swing there; the count of edges; width
 FEATURES = 7
 TREES, DEPTH, BRANCHES = 16, 4, 4
 LEAVES = BRANCHES**DEPTH
-RATE = 0.25  # the share of an object's score that a step renews
-CAUSES: tuple[tuple[Kind, str], ...] = (
-    ("unusual_object", "gliding, as on wheels, where others walk"),
-    ("unusual_movement", "moving its limbs far more than its progress needs"),
-    ("unusual_object", "built and moving like one that was marked as rare"),
-)
+LEAST_ODDS = -0.3  # so that one step among walkers does not undo many that glided
+RATE = 0.15  # the share of an object's score that a step renews
+HALF_TRUST_EDGES = 6  # a smaller thing that glides may be a head or a bag; its odds count less
+FLAIL_WEIGHT = 0.6  # flailing is summed over seconds, and scaled by this to the other scores
+GLIDING, FLAILING, MARKED = CLASSES = range(3)  # each is told from the ordinary by its own trees
 LAYOUT = {
     "usual": (np.float32, (GRID, GRID, USUAL)),
-    # For each level of each feature, its least rank under each of the hashes.
-    "ranks": (np.uint8, (FEATURES, LEVELS, TREES * DEPTH)),
-    "odds": (np.float32, (TREES, LEAVES, len(CAUSES))),  # log odds of each cause against ordinary
+    "walked": (np.bool_, (GRID, GRID)),  # where people pass; nothing is judged elsewhere
+    # Each level's least rank under each of the hashes.
+    "ranks": (np.uint8, (len(CLASSES), FEATURES, LEVELS, TREES * DEPTH)),
+    "odds": (np.float32, (len(CLASSES), TREES, LEAVES)),  # log odds against ordinary
 }
 
 
 class GaitScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._model = checked(arrays, LAYOUT)
-        self._tally = Tally(RATE, CAUSES)
+        self._gliding = ObjectTally("unusual_object", "gliding, as on wheels, among walkers", RATE)
+        self._flailing = SpotTally("unusual_movement", "dancing or flailing on the spot")
+        self._marked = ObjectTally("unusual_object", "like one that was marked as rare", RATE)
+        self._oddness = self._gliding.oddness, self._flailing.oddness, self._marked.oddness
+        self._taught = bool(arrays["ranks"][MARKED].any())
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        objects, tally = observation.objects, self._tally
+        objects, time, found = observation.objects, observation.time, []
         if len(objects):
-            _judge(objects, *self._model, tally.oddness, tally.cause)
-        return tally.findings(objects, observation.time, floor)
+            _judge(objects, *self._model, *self._oddness)
+            found += self._gliding.findings(objects, time, floor)
+            if self._taught:
+                found += self._marked.findings(objects, time, floor)
+        found += self._flailing.findings(objects, time)
+        strong = [one for one in found if one.score >= floor]
+        return strong or sorted(found, key=attrgetter("score"))[-1:]
 
 
 @inlined
 def _within(value: float, count: int) -> int:
     return min(max(int(value), 0), count - 1)
+
+
+@inlined
+def _cell(one: np.record) -> tuple[int, int]:
+    across, down = (one.box[0] + one.box[2]) / 2, (one.box[1] + one.box[3]) / 2
+    return _within(down * GRID, GRID), _within(across * GRID, GRID)
 
 
 @kernel
@@ -55,9 +70,7 @@ def describe(objects: np.ndarray, usual: np.ndarray) -> np.ndarray:
     for index in range(len(objects)):
         one, out = objects[index], levels[index]
         left, top, right, bottom = one.box[0], one.box[1], one.box[2], one.box[3]
-        here = usual[
-            _within((top + bottom) / 2 * GRID, GRID), _within((left + right) / 2 * GRID, GRID)
-        ]
+        here = usual[_cell(one)]
         for feature in range(len(here)):
             out[feature] = _within(one.gait[feature] - here[feature] + LEVELS / 2, LEVELS)
         out[USUAL] = _within(here[SWING], LEVELS)
@@ -86,21 +99,36 @@ def leaves_of(levels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _odds(levels: np.ndarray, ranks: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """The mean over one class's trees, for each description."""
+    leaves, means = leaves_of(levels, ranks), np.empty(len(levels), np.float32)
+    for index in range(len(levels)):
+        total = np.float32(0)
+        for tree in range(TREES):
+            total += odds[tree, leaves[index, tree]]
+        means[index] = max(total / TREES, LEAST_ODDS)
+    return means
+
+
+@kernel
 def _judge(
     objects: np.ndarray,
     usual: np.ndarray,
+    walked: np.ndarray,
     ranks: np.ndarray,
     odds: np.ndarray,
-    oddness: np.ndarray,
-    cause: np.ndarray,
+    gliding: np.ndarray,
+    flailing: np.ndarray,
+    marked: np.ndarray,
 ) -> None:
-    leaves = leaves_of(describe(objects, usual), ranks)
-    for index in range(min(len(objects), len(oddness))):
-        best = -math.inf
-        for candidate in range(odds.shape[2]):
-            total = 0.0
-            for tree in range(TREES):
-                total += odds[tree, leaves[index, tree], candidate]
-            if total > best:
-                best, cause[index] = total, candidate
-        oddness[index] = best / TREES if objects[index].gait[SWING] else np.nan
+    levels = describe(objects, usual)
+    glides = _odds(levels, ranks[GLIDING], odds[GLIDING])
+    flails = _odds(levels, ranks[FLAILING], odds[FLAILING])
+    resembles = _odds(levels, ranks[MARKED], odds[MARKED])
+    for index in range(min(len(objects), len(gliding))):
+        one = objects[index]
+        gliding[index] = flailing[index] = marked[index] = np.nan
+        if one.gait[SWING] and walked[_cell(one)]:
+            trust = one.edges / (one.edges + HALF_TRUST_EDGES)
+            gliding[index], marked[index] = trust * glides[index], trust * resembles[index]
+            flailing[index] = FLAIL_WEIGHT * flails[index]

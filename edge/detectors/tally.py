@@ -1,7 +1,6 @@
-"""Adds up how odd each object looks, step by step, since one step alone is mostly noise."""
+"""Adds up oddness from step to step, by object or by place, since one step alone is mostly noise."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,125 +8,168 @@ from edge.alerts import Kind
 from edge.detectors.base import Finding
 from edge.vision.jit import inlined, kernel
 from edge.vision.objects import LOST_SECONDS, MOST_OBJECTS
+from edge.vision.observation import STEP_SECONDS
 
-PAUSE_SPEED = 0.02  # picture widths a second: what vanishes when this slow has only paused
-PAUSE_SECONDS = 2.0  # for which it is then taken to be there still
-FADE = 0.95  # the share of a score that is kept at a step with no evidence
+FADE = 0.9  # the share of an object's score that is kept at a step with no evidence
+SPOTS = 12  # across and down
+SPOT_MEMORY = 6.0  # seconds: someone who stays on the spot is followed only in snatches
+SPOT_PAUSE = 3.0  # seconds without evidence, after which a spot is taken to be empty
+# A spot counts by how far it stands out from this many others: more than one person covers, so
+# that wind, rain or a shaking mount, which stir many spots, cancel out.
+SPOT_RIVALS = 24
 
-TRACK = np.dtype(
+ENTRY = np.dtype(
     [
-        ("id", "i4"),
-        ("seen", "f8"),
-        ("since", "f8"),  # when its score last was low
+        ("id", "i4"),  # of the object that last gave evidence, with its box
         ("box", "f4", 4),
-        ("slow", "?"),
+        ("seen", "f8"),
+        ("since", "f8"),  # when the score last was low
         ("score", "f4"),
-        ("cause", "i4"),  # of the step that gave most to the score
-        ("peak", "f4"),  # that step's oddness, fading
     ],
     align=True,
 )
 
 
-class Tally:
-    """A running mean for each object, from 0 when it first appears."""
+class _Tally:
+    """Before `findings`, the detector fills `oddness` for each object; NaN where it cannot tell."""
 
-    def __init__(self, rate: float, causes: Sequence[tuple[Kind, str]]) -> None:
-        """`rate` is the share of a score that each step renews."""
-        self._rate, self._causes = rate, causes
-        self._tracks = np.zeros(MOST_OBJECTS, TRACK)
-        self._tracks["seen"] = -math.inf
-        self._until = -math.inf  # after which no track can still be there
-        # For the detector to fill in before `findings`, for each object: how odd it is at this
-        # step, or NaN where that cannot be told; and why, as an index into `causes`.
+    def __init__(self, kind: Kind, reason: str, entries: int) -> None:
         self.oddness = np.zeros(MOST_OBJECTS, np.float32)
-        self.cause = np.zeros(MOST_OBJECTS, np.int32)
+        self._kind, self._reason = kind, reason
+        self._entries = np.zeros(entries, ENTRY)
+        self._entries["seen"] = -math.inf
+        self._notable = np.zeros((MOST_OBJECTS, 7))
+
+    def _findings(self, count: int) -> list[Finding]:
+        return [
+            Finding(self._kind, score, (left, top, right, bottom), self._reason, since, int(who))
+            for who, since, score, left, top, right, bottom in self._notable[:count].tolist()
+        ]
+
+
+class ObjectTally(_Tally):
+    """A running mean for each object, from 0 when it first appears and never below 0."""
+
+    def __init__(self, kind: Kind, reason: str, rate: float) -> None:
+        """`rate` is the share of a score that each step renews."""
+        super().__init__(kind, reason, 2 * MOST_OBJECTS)
+        self._rate = rate
 
     def findings(self, objects: np.ndarray, time: float, floor: float) -> list[Finding]:
+        state = self._entries, self._notable
+        return self._findings(_by_object(objects, self.oddness, time, self._rate, floor, *state))
+
+
+class SpotTally(_Tally):
+    """A fading sum for each spot, in oddness times seconds. Only the highest is reported."""
+
+    def __init__(self, kind: Kind, reason: str) -> None:
+        super().__init__(kind, reason, SPOTS**2)
+        self._until = -math.inf
+
+    def findings(self, objects: np.ndarray, time: float) -> list[Finding]:
         if len(objects):
-            self._until = time + PAUSE_SECONDS
+            self._until = time + SPOT_PAUSE
         elif time > self._until:
             return []
-        notable = _add(objects, self.oddness, self.cause, time, self._rate, floor, self._tracks)
-        findings = []
-        for subject, since, score, cause, left, top, right, bottom in notable.tolist():
-            kind, reason = self._causes[int(cause)]
-            box = left, top, right, bottom
-            findings.append(Finding(kind, score, box, reason, since, int(subject)))
-        return findings
+        return self._findings(_by_spot(objects, self.oddness, time, self._entries, self._notable))
 
 
 @inlined
-def _paused(track: np.record, time: float) -> bool:
-    return track.slow and 0 < time - track.seen <= PAUSE_SECONDS
+def _enter(entry: np.record, one: np.record, time: float) -> None:
+    entry.id, entry.seen = one.id, time
+    for side in range(4):
+        entry.box[side] = one.box[side]
 
 
 @inlined
-def _track_of(one: np.record, time: float, tracks: np.ndarray) -> int:
-    """The row of this object's track, or of one that paused here, or else the stalest, cleared."""
-    for row in range(len(tracks)):
-        if tracks[row].id == one.id and time - tracks[row].seen <= 2 * LOST_SECONDS:
+def _report(entry: np.record, score: float, row: np.ndarray) -> None:
+    row[0], row[1], row[2] = entry.id, entry.since, score
+    for side in range(4):
+        row[3 + side] = entry.box[side]
+
+
+@inlined
+def _entry_of(identity: int, time: float, entries: np.ndarray) -> int:
+    """The row of this object's entry; a new one takes the first that has lapsed."""
+    free = len(entries) - 1
+    for row in range(len(entries)):
+        if time - entries[row].seen > 2 * LOST_SECONDS:
+            free = min(free, row)
+            if entries[row].seen == -math.inf:  # and so are all after it
+                break
+        elif entries[row].id == identity:
             return row
-    x, y = (one.box[0] + one.box[2]) / 2, (one.box[1] + one.box[3]) / 2
-    stalest = 0
-    for row in range(len(tracks)):
-        track = tracks[row]
-        here = track.box[0] <= x <= track.box[2] and track.box[1] <= y <= track.box[3]
-        if here and _paused(track, time):
-            return row
-        if track.seen < tracks[stalest].seen:
-            stalest = row
-    tracks[stalest].score = tracks[stalest].peak = 0
-    tracks[stalest].since = time
-    return stalest
-
-
-@inlined
-def _update(track: np.record, oddness: float, cause: int, time: float, rate: float) -> None:
-    if math.isnan(oddness):
-        track.score *= FADE
-        return
-    if track.score <= 0:
-        track.since = time
-    track.score += rate * (oddness - track.score)
-    track.peak *= 1 - rate
-    if oddness >= track.peak:
-        track.peak, track.cause = oddness, cause
+    entries[free].score, entries[free].since = 0, time
+    return free
 
 
 @kernel
-def _add(
+def _by_object(
     objects: np.ndarray,
     oddness: np.ndarray,
-    cause: np.ndarray,
     time: float,
     rate: float,
     floor: float,
-    tracks: np.ndarray,
-) -> np.ndarray:
-    """Take this step's evidence. Gives a row for each track that must be reported."""
+    entries: np.ndarray,
+    notable: np.ndarray,
+) -> int:
+    count, highest = 0, -1.0
     for index in range(min(len(objects), len(oddness))):
-        one = objects[index]
-        track = tracks[_track_of(one, time, tracks)]
-        track.id, track.seen = one.id, time
-        track.slow = one.velocity[0] ** 2 + one.velocity[1] ** 2 < PAUSE_SPEED**2
-        for side in range(4):
-            track.box[side] = one.box[side]
-        _update(track, oddness[index], cause[index], time, rate)
-    highest = -math.inf
-    for track in tracks:
-        if _paused(track, time):
-            track.score *= FADE
-        if track.seen == time or _paused(track, time):
-            highest = max(highest, track.score)
-    notable, count = np.empty((len(tracks), 8)), 0
-    for track in tracks:
-        if (track.seen == time or _paused(track, time)) and track.score >= min(floor, highest):
-            row = notable[count]
-            row[0], row[1], row[2], row[3] = track.id, track.since, track.score, track.cause
-            for side in range(4):
-                row[4 + side] = track.box[side]
-            count += 1
-            if highest < floor:
-                break
-    return notable[:count]
+        entry = entries[_entry_of(objects[index].id, time, entries)]
+        _enter(entry, objects[index], time)
+        if math.isnan(oddness[index]):
+            entry.score *= FADE
+        else:
+            if entry.score <= rate * max(oddness[index], 0):
+                entry.since = time
+            entry.score = max(entry.score + rate * (oddness[index] - entry.score), 0)
+        if entry.score >= floor or entry.score > highest:
+            count = count + 1 if highest >= floor else 1  # one below the floor gives way
+            highest = max(highest, entry.score)
+            _report(entry, entry.score, notable[count - 1])
+    return count
+
+
+@inlined
+def _spot(fraction: float) -> int:
+    return min(max(int(fraction * SPOTS), 0), SPOTS - 1)
+
+
+@inlined
+def _faded(entry: np.record, time: float) -> float:
+    return entry.score * math.exp((entry.seen - time) / SPOT_MEMORY) if entry.score else 0.0
+
+
+@kernel
+def _by_spot(
+    objects: np.ndarray, oddness: np.ndarray, time: float, entries: np.ndarray, notable: np.ndarray
+) -> int:
+    oddest = np.full(len(entries), -1)  # of the objects on each spot
+    for index in range(min(len(objects), len(oddness))):
+        box = objects[index].box
+        if not math.isnan(oddness[index]):
+            for row in range(_spot(box[1]), _spot(box[3]) + 1):
+                for spot in range(row * SPOTS + _spot(box[0]), row * SPOTS + _spot(box[2]) + 1):
+                    if oddest[spot] < 0 or oddness[index] > oddness[oddest[spot]]:
+                        oddest[spot] = index
+    scores = np.zeros(len(entries))
+    best = stirred = 0
+    highest = -1.0
+    for spot, entry in enumerate(entries):
+        score = _faded(entry, time)
+        if oddest[spot] >= 0:
+            evidence = oddness[oddest[spot]] * STEP_SECONDS
+            if score <= max(evidence, 0):
+                entry.since = time
+            entry.score = score = max(score + evidence, 0)
+            _enter(entry, objects[oddest[spot]], time)
+        if score > highest and time - entry.seen <= SPOT_PAUSE:
+            best, highest = spot, score
+        scores[stirred] = score
+        stirred += score > 0
+    if highest < 0:
+        return 0
+    rivals = np.sort(scores[:stirred])[-SPOT_RIVALS] if stirred >= SPOT_RIVALS else 0.0
+    _report(entries[best], max(highest - rivals, 0), notable[0])
+    return 1

@@ -8,14 +8,15 @@ from edge.vision.jit import inlined, kernel
 from edge.vision.observation import BLOCK
 from edge.vision.patches import AREA, ONE, SIDE, brightness
 
-WIDTH = 5
+WIDTH = 5  # cells
+CELL = 2  # pixels across a cell, so that a block sees outlines and not the pattern of a shirt
+SPAN = WIDTH * CELL
+INSET = (SIDE + 1 - SPAN) // 2  # from an edge's patch to the block around its middle
 UNIT = 32  # the norm of a block, in the fixed point of `shape`
 FAINT = 20  # a norm, in grey levels: a fainter block is mostly noise, and stays shorter than UNIT
 LEAST_EDGES = 5  # fewer blocks say too little about an object
 MOST_BLOCKS = 192  # a step; the largest objects are served first
 MOST_EACH = 24
-SHADES, CONTRASTS = 8, 4
-TONES = SHADES * CONTRASTS
 
 
 @inlined
@@ -29,25 +30,24 @@ def _light(background: np.ndarray) -> int:
 
 
 @inlined
-def _cut(picture: np.ndarray, x: int, y: int, light: int, block: np.record) -> None:
-    """Describe the block whose top left is (x, y). `tone` keeps what normalising takes away."""
-    left, top = np.uint64(x), np.uint64(y)  # unsigned, so that no index is checked for a wrap
+def _cut(picture: np.ndarray, x: int, y: int, cells: np.ndarray, block: np.record) -> None:
+    """Give `block` the shape whose top left is (x, y). `cells` is room to work in."""
     total = squares = 0
     for row in range(WIDTH):
         for column in range(WIDTH):
-            pixel = np.int64(picture[top + np.uint64(row), left + np.uint64(column)])
-            total, squares = total + pixel, squares + pixel * pixel
+            cell = 0
+            for down in range(CELL):
+                for across in range(CELL):
+                    # Unsigned, so that no index is checked for being negative.
+                    at = np.uint64(y + row * CELL + down), np.uint64(x + column * CELL + across)
+                    cell += picture[at]
+            cells[row * WIDTH + column] = cell
+            total, squares = total + cell, squares + cell * cell
     energy = squares - total * total // WIDTH**2
-    gain = int((UNIT << 16) / math.sqrt(energy + FAINT**2))
+    gain = int((UNIT << 16) / math.sqrt(energy + (FAINT * CELL**2) ** 2))
     offset = (1 << 15) - total * gain // WIDTH**2
-    for row in range(WIDTH):
-        for column in range(WIDTH):
-            pixel = np.int64(picture[top + np.uint64(row), left + np.uint64(column)])
-            block.shape[row * WIDTH + column] = (pixel * gain + offset) >> 16
-    # Against the scene's light, so that a change of exposure changes no tone.
-    shade = min(total * 3 // (light * WIDTH**2), SHADES - 1)
-    contrast = (energy * 8 > light**2) + (energy * 2 > light**2) + (energy > 2 * light**2)
-    block.tone, block.light = shade * CONTRASTS + contrast, light
+    for index in range(WIDTH**2):
+        block.shape[index] = (cells[index] * gain + offset) >> 16
 
 
 @kernel
@@ -59,6 +59,7 @@ def _sample(
     out: np.ndarray,
 ) -> int:
     light, count = _light(background), 0
+    cells = np.empty(WIDTH**2, np.int32)
     owners = np.empty(len(edges), np.int32)
     for index in range(len(edges)):
         owners[index] = edges[index].object
@@ -72,13 +73,13 @@ def _sample(
             credit += MOST_EACH  # a large object's edges are taken at even intervals
             if credit >= one.edges and count < min(len(out), first + MOST_EACH):
                 credit -= one.edges
-                x, y = edges[index].x // ONE + 2, edges[index].y // ONE + 2
-                x = min(max(x, 0), picture.shape[1] - WIDTH)
-                y = min(max(y, 0), picture.shape[0] - WIDTH)
+                x, y = edges[index].x // ONE + INSET, edges[index].y // ONE + INSET
+                x = min(max(x, 0), picture.shape[1] - SPAN)
+                y = min(max(y, 0), picture.shape[0] - SPAN)
                 block = out[count]
-                block.object = identity
+                block.object, block.light = identity, light
                 block.x, block.y = x * 256 // picture.shape[1], y * 256 // picture.shape[0]
-                _cut(picture, x, y, light, block)
+                _cut(picture, x, y, cells, block)
                 count += 1
     return count
 

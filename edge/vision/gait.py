@@ -105,7 +105,8 @@ def measure_gaits(
     moves = _moves(edges, clock, frame)
     for one in objects:
         one.gait[SWING] = one.gait[SWAY] = one.gait[SCATTER] = one.gait[RESHAPING] = 0
-        if one.edges >= LEAST_EDGES:
+        # A head that passes along the bottom of the picture seems to glide.
+        if one.edges >= LEAST_EDGES and one.box[3] * height + FEET < height:
             box = one.box[0] * width, one.box[1] * height, one.box[2] * width, one.box[3] * height
             vx, vy = one.velocity[0] * width, one.velocity[1] * width
             swing, sway, scatter = _limbs(moves, box, vx, vy)

@@ -3,26 +3,25 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from edge.detectors.base import Arrays
 from edge.detectors.blocks import ATOM_BITS, ATOMS, GRID, encode, neighbours
 from edge.recording import Recording
-from edge.vision.blocks import TONES
 from edge.vision.observation import BLOCK
 from edge_tools.training.base import TooLittle
 from edge_tools.training.lessons import subjects
+from edge_tools.training.places import place_means, shared
 
 LEAST_BLOCKS = 5000  # about ten crossings of the picture
 MOST_BLOCKS = 400_000  # counted for the context
 DICTIONARY_BLOCKS = 10_000
 ROUNDS = 12
 LIGHT_SPREAD = 1.25  # a scene this many times lighter or darker still looks the same
-PLACE_SPREAD, TONE_SPREAD = 2.0, 1.2  # cells over which what is seen at a place is shared
-PLACE_PRIOR, TONE_PRIOR = 100, 20  # blocks' worth of the whole scene's mix at every place
+PLACE_SPREAD = 1.5  # cells over which what is seen at a place is shared
+PLACE_PRIOR = 100  # blocks' worth of the whole scene's mix at every place
 LESSON_SHARE = 0.05  # of all blocks, that those marked as ordinary are made to count for at least
 # In standard deviations of each over ordinary blocks.
-RESIDUE_WEIGHT, PLACE_WEIGHT, TONE_WEIGHT, NEIGHBOUR_WEIGHT = 1.0, 0.5, 1.0, 0.3
+RESIDUE_WEIGHT, PLACE_WEIGHT, NEIGHBOUR_WEIGHT = 1.0, 0.5, 0.3
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
@@ -34,14 +33,13 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     cells = tuple(blocks[axis].astype(int) * GRID // 256 for axis in "yx")
     slope = RESIDUE_WEIGHT / max(residues.std(), 1.0)
     place = _rarity((*cells, words), (GRID, GRID, ATOMS), PLACE_SPREAD, PLACE_PRIOR)
-    tone = _rarity((*cells, blocks["tone"] % TONES), (GRID, GRID, TONES), TONE_SPREAD, TONE_PRIOR)
+    usual = place_means(cells, residues, GRID, PLACE_SPREAD, PLACE_PRIOR)[..., None]
     beside = _rarity((words[neighbours(blocks)], words), (ATOMS, ATOMS), 0, ATOMS)
     return {
         "atoms": fixed,
         "overlaps": overlaps,
-        "residue": np.array([slope, -slope * residues.mean()], np.float32),
-        "place": PLACE_WEIGHT * place,
-        "tone": TONE_WEIGHT * tone,
+        "residue": np.array([slope], np.float32),
+        "place": (PLACE_WEIGHT * place - slope * usual).astype(np.float32),
         "neighbour": NEIGHBOUR_WEIGHT * beside,
         "lights": _known_lights(blocks["light"]),
     }
@@ -102,7 +100,7 @@ def _rarity(seen: tuple, shape: tuple[int, ...], spread: float, prior: float) ->
     counts = np.bincount(flat, minlength=np.prod(shape)).reshape(shape).astype(float)
     overall = counts.reshape(-1, shape[-1]).sum(axis=0) + 1
     if spread:
-        counts = gaussian_filter(counts, (spread, spread, 0)) * 2 * np.pi * spread**2
+        counts = shared(counts, spread)
     counts += prior * overall / overall.sum()
     rarity = -np.log(counts / counts.sum(axis=-1, keepdims=True))
     ordinary = rarity.reshape(-1)[flat]

@@ -1,9 +1,9 @@
 """Fits the gait classifier: the footage against made-up gliding and flailing, and reviews."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from edge.detectors.base import Arrays
 from edge.detectors.gait import (
@@ -11,6 +11,7 @@ from edge.detectors.gait import (
     DEPTH,
     FEATURES,
     GRID,
+    LEAST_ODDS,
     LEAVES,
     SIZE,
     TREES,
@@ -22,44 +23,65 @@ from edge.recording import Recording
 from edge.vision.gait import LEVELS, SWING
 from edge_tools.training.base import TooLittle
 from edge_tools.training.lessons import subjects
+from edge_tools.training.places import place_means, place_sums
 from edge_tools.training.tracks import Tracks, centres
 
 LEAST_STEPS = 500  # of objects large enough to show a gait: about ten crossings
 SAMPLES = 20_000  # of each class
 PLACE_SPREAD = 1.0  # cells over which what is seen at a place is shared
 PLACE_PRIOR = 30  # steps' worth of the whole scene's mean at every place
-GLIDE = 0.1, 0.6  # the share of its swing that a made-up glider keeps
-FLAIL = 0.4, 0.9  # the share of the way to no rigidity at all that a made-up flailer goes
-LEAST_SEPARATION = 0.05  # Bhattacharyya distance between the classes, for a feature to be used
+STEADY = 0.7  # steadiness from which an object is going somewhere
+UPRIGHT = 1.2  # height over width
+UPRIGHT_SHARE = 0.3  # of the edges that pass a place: over half on walkways, a tenth on roads
+LEAST_PEOPLE = 100  # edges, summed over steps, near a place: a person or two passing it
+LEAST_SEPARATION = 0.1  # of the best feature's Bhattacharyya distance, for another to be used
+CONTEXT = 0.5  # place and size separate nothing alone, but get this share of the best one's splits
 LEAF_PRIOR = 10  # steps' worth of doubt in every leaf, so that thin footage gives weak odds
 LESSON_SHARE = 0.1  # of the ordinary class, given to what was marked as ordinary
-ABSENT = -10.0  # the log odds of a class that has no examples
+
+
+class Manner(NamedTuple):
+    """A made-up way of moving: ordinary gaits, taken part of the way to an extreme."""
+
+    extreme: float  # 0 is rigid, and 1 not at all
+    least: float  # the share of the way
+    most: float
+    reach: tuple[float, ...]  # how much of that each gait feature goes
+
+
+# Wheels still the legs above all; in the rest, the noise of tracking remains.
+GLIDING = Manner(0, 0.15, 0.7, (1, 0.6, 0.6, 0.4))
+FLAILING = Manner(1, 0.4, 0.9, (1, 1, 1, 0))
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
     chance = np.random.default_rng(0)
     seen = _measured(Tracks.of([one for one in recordings if not one.verdict]))
+    walked = _walked(seen, next(step.aspect for one in recordings for step in one.observations))
+    seen = seen[walked[_cells(seen)]]
     if len(seen) < LEAST_STEPS:
-        raise TooLittle("too few things passed for it to learn how they carry themselves")
+        raise TooLittle("too few people walk through the footage for it to learn their gait")
     usual = _usual(seen)
     ordinary = _draw(seen, SAMPLES, chance)
     accepted = _draw(_measured(subjects(recordings, "ordinary")), LESSON_SHARE * SAMPLES, chance)
     rare = _draw(_measured(subjects(recordings, "rare")), SAMPLES, chance)
     normal = describe(np.concatenate([ordinary, accepted]), usual)
-    made_up = (
-        _altered(ordinary, 0, 1 - chance.uniform(*GLIDE, SAMPLES), chance),
-        _altered(ordinary, 1, chance.uniform(*FLAIL, SAMPLES), chance),
-    )
-    odd = [describe(objects, usual) for objects in (*made_up, rare)]
-    ranks = _ranks(normal, odd, chance)
-    base, doubt = _shares(normal, ranks), LEAF_PRIOR / min(len(seen), SAMPLES)
-    odds = [
-        np.log((_shares(levels, ranks) + doubt) / (base + doubt))
-        if len(levels)
-        else np.full_like(base, ABSENT)
-        for levels in odd
-    ]
-    return {"usual": usual, "ranks": ranks, "odds": np.stack(odds, axis=-1, dtype=np.float32)}
+    made_up = [_altered(ordinary, manner, chance) for manner in (GLIDING, FLAILING)]
+    doubt = LEAF_PRIOR / min(len(seen), SAMPLES)
+    forests = [_forest(normal, describe(odd, usual), doubt, chance) for odd in (*made_up, rare)]
+    ranks, odds = map(np.stack, zip(*forests, strict=True))
+    return {"usual": usual, "walked": walked, "ranks": ranks, "odds": odds.astype(np.float32)}
+
+
+def _forest(
+    normal: np.ndarray, odd: np.ndarray, doubt: float, chance: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The hashes that tell one odd class from the ordinary, and the log odds in their leaves."""
+    if not len(odd):
+        ranks = np.zeros((FEATURES, LEVELS, TREES * DEPTH), np.uint8)
+        return ranks, np.full((TREES, LEAVES), LEAST_ODDS)
+    ranks = _ranks(np.concatenate([normal, odd]), _chances(normal, odd), chance)
+    return ranks, np.log((_shares(odd, ranks) + doubt) / (_shares(normal, ranks) + doubt))
 
 
 def _measured(tracks: Tracks) -> np.ndarray:
@@ -70,25 +92,33 @@ def _draw(objects: np.ndarray, count: float, chance: np.random.Generator) -> np.
     return chance.choice(objects, int(count)) if len(objects) else objects
 
 
+def _cells(objects: np.ndarray) -> tuple[np.ndarray, ...]:
+    return tuple((centres(objects)[:, ::-1] * GRID).astype(int).clip(0, GRID - 1).T)
+
+
+def _walked(objects: np.ndarray, aspect: float) -> np.ndarray:
+    """Where much of what travels is upright. Vehicles have no gait, and leaves always flail."""
+    going = objects[objects["steadiness"] >= STEADY]
+    width, height = (going["box"][:, 2:] - going["box"][:, :2]).T
+    upright = height * aspect > UPRIGHT * width
+    cells = _cells(going)
+    people, everything = (
+        place_sums(cells, going["edges"] * part, GRID, PLACE_SPREAD) for part in (upright, 1)
+    )
+    return people >= np.maximum(UPRIGHT_SHARE * everything, LEAST_PEOPLE)
+
+
 def _usual(objects: np.ndarray) -> np.ndarray:
     """The mean of each gait feature at each place."""
-    across, down = (centres(objects) * GRID).astype(int).clip(0, GRID - 1).T
-
-    def near(values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(down * GRID + across, values, GRID**2).reshape(GRID, GRID)
-        shared = gaussian_filter(sums, PLACE_SPREAD) * 2 * np.pi * PLACE_SPREAD**2
-        return shared + PLACE_PRIOR * values.mean()
-
-    means = [near(levels) / near(np.ones(len(objects))) for levels in objects["gait"].T]
+    cells = _cells(objects)
+    means = [place_means(cells, one, GRID, PLACE_SPREAD, PLACE_PRIOR) for one in objects["gait"].T]
     return np.stack(means, axis=-1, dtype=np.float32)
 
 
-def _altered(
-    objects: np.ndarray, goal: float, way: np.ndarray, chance: np.random.Generator
-) -> np.ndarray:
-    """The same objects with every gait feature taken a share of the way to `goal`."""
+def _altered(objects: np.ndarray, manner: Manner, chance: np.random.Generator) -> np.ndarray:
     shares = ((objects["gait"] - chance.random(objects["gait"].shape)) / (LEVELS - 1)) ** 2
-    shares += (goal - shares) * way[:, None]
+    way = chance.uniform(manner.least, manner.most, (len(objects), 1)) * manner.reach
+    shares += (manner.extreme - shares) * way
     altered = objects.copy()
     altered["gait"] = 1 + (np.sqrt(shares) * (LEVELS - 1)).clip(0, LEVELS - 2)
     return altered
@@ -101,7 +131,15 @@ def _separation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return apart / (a + b) / 4 + np.log((a + b) / 2 / np.sqrt(a * b)) / 2
 
 
-def _ranks(normal: np.ndarray, odd: list[np.ndarray], chance: np.random.Generator) -> np.ndarray:
+def _chances(normal: np.ndarray, odd: np.ndarray) -> np.ndarray:
+    """Feature selection: how often each is asked about, by how well it separates the classes."""
+    weights = _separation(normal, odd) + 1e-9
+    weights[weights < LEAST_SEPARATION * weights.max()] = 0
+    weights[[USUAL, SIZE]] = np.maximum(weights[[USUAL, SIZE]], CONTEXT * weights.max())
+    return weights / weights.sum()
+
+
+def _ranks(examples: np.ndarray, chances: np.ndarray, chance: np.random.Generator) -> np.ndarray:
     """The MinHash tables.
 
     A description is the set of statements "this feature is above (or below) that level" which
@@ -109,16 +147,11 @@ def _ranks(normal: np.ndarray, odd: list[np.ndarray], chance: np.random.Generato
     random order, favouring the features that separate best, and gives the rank of the first that
     holds. Only the first few ranks are told apart: they are a node's branches.
     """
-    odd = [levels for levels in odd if len(levels)]
-    weights = np.max([_separation(normal, levels) for levels in odd], axis=0)
-    weights[weights < min(LEAST_SEPARATION, weights.max())] = 0
-    weights[[USUAL, SIZE]] = np.maximum(weights[[USUAL, SIZE]], CONTEXT * weights.max() + 1e-9)
-    examples = [normal, *odd]
     ranks = np.full((FEATURES, LEVELS, TREES * DEPTH), BRANCHES - 1, np.uint8)
     for number in range(TREES * DEPTH):
         for rank in reversed(range(BRANCHES - 1)):
-            feature = chance.choice(FEATURES, p=weights / weights.sum())
-            level = chance.choice(examples[chance.integers(len(examples))][:, feature])
+            feature = chance.choice(FEATURES, p=chances)
+            level = chance.choice(examples[:, feature])
             holds = (np.arange(LEVELS) > level) == (chance.random() < 0.5)
             ranks[feature, holds, number] = rank
     return ranks
@@ -128,6 +161,3 @@ def _shares(levels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     """The share of these descriptions in each leaf of each tree."""
     leaves = leaves_of(levels, ranks) + np.arange(TREES) * LEAVES
     return np.bincount(leaves.ravel(), minlength=TREES * LEAVES).reshape(TREES, -1) / len(levels)
-
-
-CONTEXT = 0.25
