@@ -13,7 +13,6 @@ import msgspec
 from edge.errors import UserError
 
 MOST_BYTES = 1 << 20  # 64 areas of 256 corners each take a third of this
-SECRET_KEYS = ("password", "source", "url", "broker", "cameras")  # values that are never repeated
 TOML_WORDS = {
     "`object`": "a table",
     "`array`": "a list",
@@ -63,7 +62,7 @@ def convert(value: Any, kind: type[T], folder: Path, where: str = "") -> T:
     problem = problem.replace(" | null", "").replace("Object missing required field", "needs")
     for word, plain in TOML_WORDS.items():
         problem = problem.replace(word, plain)
-    secret = isinstance(value, dict) or any(key in where.split(".")[-1] for key in SECRET_KEYS)
+    secret = isinstance(value, dict) or where.endswith("password") or "://" in repr(value)
     shown = where if secret else f"{where} = {reprlib.repr(value)}"
     raise UserError(f"{shown}: {problem[0].lower()}{problem[1:]}".removeprefix(": "))
 

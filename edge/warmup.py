@@ -1,5 +1,7 @@
 """Running the kernels once, so that compiling or loading them does not hold up a live camera."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from edge.bundle import Bundle
@@ -30,4 +32,5 @@ def warm_up(bundle: Bundle | None, settings: Detect) -> None:
         picture, left = scene.copy(), 3 * number
         if number:
             picture[SIDE : 2 * SIDE, left : left + SIDE] = thing
-        pipeline.process(picture, number / RATE)
+        with suppress(OSError):  # on a full disk a kernel cannot be cached, but it is compiled
+            pipeline.process(picture, number / RATE)

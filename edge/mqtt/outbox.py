@@ -12,12 +12,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from msgspec import structs
+from msgspec import ValidationError, convert, structs
 
+from edge.config import NAME
 from edge.errors import UserError
 from edge.health import clock
 from edge.mqtt.messages import AlertMessage, OutboxHealth, decode, encode
-from edge.mqtt.store import Counters, Item, ItemKind, Store
+from edge.mqtt.store import FAULTS, Counters, Item, ItemKind, Store
 
 MEMORY_BYTES = 16 << 20  # the limit while there is no disk
 MOST_CARRIED = 10_000  # alerts taken into memory from a failing disk; they fit in half of that
@@ -25,7 +26,6 @@ RETRY_SECONDS = 60.0  # between tries of a disk that failed
 LEAST_CLOCK_STEP = 2.0  # seconds; less is the clock being trimmed, not set
 # What a damaged file raises, apart from these; they are the disk's doing, and the file is sound.
 DISK_FAULTS = ("FULL", "IOERR", "CANTOPEN", "READONLY", "BUSY", "PERM", "NOMEM")
-FAULTS = (sqlite3.Error, UnicodeDecodeError)
 
 Method = TypeVar("Method", bound=Callable)
 
@@ -94,11 +94,7 @@ class Outbox:
     ) -> Item | None:
         """The oldest of this kind that the broker has not accepted."""
         self._correct_times()
-        while item := next(self._store.unsent(kind, but_cameras, below_bytes), None):
-            if kind == "snapshot" or _message(item):
-                return item
-            self._lose(item)
-        return None
+        return self._first(kind, but_cameras, below_bytes)
 
     @transaction
     def accepted(self, item: Item) -> None:
@@ -153,11 +149,16 @@ class Outbox:
     @transaction
     def _close_interrupted(self) -> None:
         self._correct_times()
-        for spare in list(self._store.unsent("spare")):
-            if end := _message(spare):
-                self._put(end, spare.boot, spare.booted)
-            else:
-                self._lose(spare)
+        while spare := self._first("spare"):
+            self._put(_message(spare), spare.boot, spare.booted)
+            self._store.mark_sent(spare)
+
+    def _first(self, kind: ItemKind, *conditions: Any) -> Item | None:
+        item = next(self._store.unsent(kind, *conditions), None)
+        # SQLite has no checksums, and an item that cannot be sent or ticked off would jam the rest.
+        if item and not (_is_sound(item) and self._store.has(item)):
+            raise sqlite3.DataError("a message in it is garbled")
+        return item
 
     def _correct_times(self) -> None:
         """A board with no clock battery starts in the past, so a step forward is the truth."""
@@ -165,19 +166,17 @@ class Outbox:
         if abs(booted - self._booted) < LEAST_CLOCK_STEP:
             return
         early = self._store.made_before_clock_was_set(clock.boot_id(), booted - LEAST_CLOCK_STEP)
-        for item in early:
-            if message := _message(item):
-                true = message.time + timedelta(seconds=round(booted - item.booted, 3))
-                payload = encode(structs.replace(message, time=true))
-                self._store.put(item._replace(booted=booted, payload=payload))
+        for item in filter(_is_sound, early):
+            message, step = _message(item), timedelta(seconds=round(booted - item.booted, 3))
+            payload = encode(structs.replace(message, time=message.time + step))
+            self._store.put(item._replace(booted=booted, payload=payload))
         self._booted = booted
 
     def _trim(self) -> None:
         limit = min(self._limit, MEMORY_BYTES) if self.problem else self._limit
         while self._store.size() > limit:
             if not self._store.evict_sent():
-                item = next(self._store.unsent("snapshot"), None)
-                if not (item := item or next(self._store.unsent("alert"), None)):
+                if not (item := self._first("snapshot") or self._first("alert")):
                     return
                 self._lose(item)
 
@@ -187,17 +186,19 @@ class Outbox:
             self._counters.lost_snapshots += 1
         else:
             self._counters.lost_alerts += 1
-        log.warning("%s", f"an unsent {item.kind} is lost: the outbox is full or damaged")
+        log.warning("%s", f"an unsent {item.kind} is lost: the outbox is full")
 
     def _leave_disk(self, error: Exception) -> None:
         """Go on in memory, with what can still be read, and replace the file if it is damaged."""
         memory = Store(None)
-        with closing(self._store) as disk, suppress(*FAULTS):
-            disk.roll_back()
-            for kind in ("spare", "alert"):
-                with suppress(*FAULTS):
-                    for item in islice(disk.unsent(kind), MOST_CARRIED):
-                        memory.put(item)
+        with closing(self._store) as disk:
+            with suppress(*FAULTS):
+                disk.roll_back()
+            for item in islice(disk.salvage(), MOST_CARRIED):
+                if item and _is_sound(item):
+                    memory.put(item)
+                else:
+                    self._counters.lost_alerts += _is_damage(error)
         # The file will not learn of the next numbers, and after a crash would use them again.
         self._counters = structs.replace(self._counters, epoch=_new_epoch(), sequence=0)
         self._store, self._booted = memory, 0.0
@@ -239,11 +240,16 @@ def _is_damage(error: Exception) -> bool:
     return not (isinstance(error, sqlite3.NotSupportedError) or name.startswith(DISK_FAULTS))
 
 
-def _message(item: Item) -> AlertMessage | None:
+def _message(item: Item) -> AlertMessage:
+    return decode(item.payload, AlertMessage)
+
+
+def _is_sound(item: Item) -> bool:
     try:
-        return decode(item.payload, AlertMessage)
-    except (UserError, TypeError):
-        return None
+        convert([*item[:-2], bool(item.sent), item.payload], Item, builtin_types=[bytes])
+        return bool(NAME.fullmatch(item.camera) and (item.kind == "snapshot" or _message(item)))
+    except (UserError, ValidationError):
+        return False
 
 
 def _new_epoch() -> str:

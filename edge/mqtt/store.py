@@ -3,10 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import Struct, ValidationError, convert, structs
 
 VERSION = 1
 SCHEMA = f"""
@@ -25,6 +26,7 @@ COMMIT;
 SELECT = """SELECT kind, epoch, sequence, camera, alert, boot, booted, sent, payload
     FROM items CROSS JOIN payloads USING (id) WHERE"""
 ONE = "epoch = ? AND sequence = ? AND kind = ?"
+FAULTS = (sqlite3.Error, UnicodeDecodeError)  # the second, when the schema itself is damaged
 
 # A spare is an open alert's `end`, written beforehand for the case of a crash.
 ItemKind = Literal["alert", "snapshot", "spare"]
@@ -42,7 +44,7 @@ class Item(NamedTuple):
     payload: bytes
 
 
-class Counters(Struct):
+class Counters(Struct, array_like=True):
     epoch: str
     sequence: int = 0
     lost_alerts: int = 0
@@ -65,7 +67,7 @@ class Store:
                 raise sqlite3.NotSupportedError(f"version {version} needs a newer edgewatch")
             if not version:
                 db.executescript(SCHEMA)
-        except sqlite3.Error:
+        except FAULTS:
             db.close()
             raise
 
@@ -74,7 +76,10 @@ class Store:
 
     def counters(self) -> Counters | None:
         row = self._db.execute("SELECT * FROM counters").fetchone()
-        return Counters(*row) if row else None
+        try:
+            return convert(row, Counters) if row else None
+        except ValidationError as error:
+            raise sqlite3.DataError(error) from None
 
     def commit(self, counters: Counters) -> None:
         if counters != self.counters():
@@ -120,6 +125,23 @@ class Store:
     def made_before_clock_was_set(self, boot: str, booted: float) -> list[Item]:
         where = "sent = 0 AND kind != 'snapshot' AND boot = ? AND booted < ?"
         return list(self._items(where, boot, booted))
+
+    def salvage(self) -> Iterator[Item | None]:
+        """Each alert and spare that is unsent, with None for one that cannot be read."""
+        numbers = set()
+        for way in ("INDEXED BY queue", "NOT INDEXED"):  # either may be what is damaged
+            with suppress(*FAULTS):
+                query = f"SELECT id FROM items {way} WHERE sent = 0 AND kind IN ('alert', 'spare')"
+                for (number,) in self._db.execute(query):
+                    numbers.add(number)
+        for number in sorted(number for number in numbers if isinstance(number, int)):
+            try:
+                yield next(self._items("items.id = ?", number), None)
+            except FAULTS:
+                yield None
+
+    def has(self, item: Item) -> bool:
+        return bool(self._number(f"SELECT count(*) FROM items WHERE {ONE}", *_key(item)))
 
     def everything(self) -> Iterator[Item]:
         return self._items("1")

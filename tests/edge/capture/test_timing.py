@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+
+from edge.capture.timing import Backlog, Timeline
+
+
+def test_time_follows_the_camera_and_not_the_networks_jitter():
+    timeline = Timeline()
+    arrivals = [(50.0, 7.0), (50.1, 7.5), (50.2, 7.5), (50.3, 7.51)]
+    assert [timeline.time(*each) for each in arrivals] == pytest.approx([0, 0.1, 0.2, 0.3])
+
+
+def test_time_goes_on_evenly_when_timestamps_jump_repeat_or_lack():
+    timeline = Timeline()
+    stamps = [5.0, 5.1, 9000.0, 9000.1, 0.0, 0.0, None, 0.3]
+    times = [timeline.time(stamp, number / 10) for number, stamp in enumerate(stamps)]
+    assert np.diff(times) == pytest.approx(0.1)
+
+
+def play(cost, *, camera_pace=1.0, timed=True):
+    """The longest delay, and the share skipped, over 10 minutes at 25 frames a second."""
+    now, backlog, delays, skipped = 0.0, Backlog(0.0), [], 0
+    for sent in np.arange(0, 600, 0.04):
+        waited, now = max(sent - now, 0), max(sent, now)
+        late = backlog.late(sent * camera_pace if timed else None, waited, now)
+        now += 0.0001 if late else cost
+        skipped += late
+        delays.append(now - sent)
+    return max(delays), skipped / len(delays)
+
+
+@pytest.mark.parametrize("timed", [True, False])
+def test_delay_does_not_build_up_when_decoding_is_too_slow(timed):
+    delay, skipped = play(0.08, timed=timed)
+    assert delay < 3
+    assert 0.45 < skipped < 0.8
+
+
+@pytest.mark.parametrize("camera_pace", [0.5, 0.999, 1.001])
+def test_a_cameras_wrong_clock_costs_no_frame(camera_pace):
+    assert play(0.005, camera_pace=camera_pace)[1] == 0

@@ -1,0 +1,156 @@
+import json
+import random
+import sqlite3
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from edge.health import clock
+from edge.mqtt import outbox as module
+from edge.mqtt.outbox import Outbox
+from tests.devices import message, writes_fail
+
+YEARS = 3 * 365 * 86400
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "outbox.sqlite"
+
+
+def drain(outbox):
+    sent = []
+    while item := outbox.next("alert"):
+        outbox.accepted(item)
+        sent.append(json.loads(item.payload))
+    return sent
+
+
+def column(messages, *keys):
+    return [each[keys[0]] if len(keys) == 1 else tuple(map(each.get, keys)) for each in messages]
+
+
+def test_numbering_and_unsent_alerts_outlast_a_restart(path):
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("a"))
+        (first,) = drain(outbox)
+        outbox.add(message("a", "end"))
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("b"))
+        sent = drain(outbox)
+        assert column(sent, "id", "phase", "sequence") == [("a", "end", 2), ("b", "new", 3)]
+        assert set(column(sent, "epoch")) == {first["epoch"]}
+        assert (outbox.health().accepted, outbox.health().depth) == (3, 0)
+
+
+def test_an_alert_left_open_is_closed_once_at_the_next_start(path):
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("a"))
+        drain(outbox)
+    Outbox(path, 1).close()
+    with closing(Outbox(path, 1)) as outbox:
+        assert column(drain(outbox), "id", "phase", "end", "interrupted") == [("a", "end", 2, True)]
+
+
+def test_sent_alerts_can_be_sent_again_unchanged_with_their_snapshots(path):
+    with closing(Outbox(path, 1)) as outbox:
+        items = [outbox.add(message(name)) for name in "abc"]
+        outbox.add_snapshot(items[1], b"picture")
+        sent = drain(outbox)
+        outbox.accepted(outbox.next("snapshot"))
+        assert outbox.resend("another epoch", 1, 9) == []
+        assert outbox.resend(items[0].epoch, 2, 9) == [2, 3]
+        assert drain(outbox) == sent[1:]
+        assert outbox.next("snapshot").payload == b"picture"
+
+
+def test_at_the_limit_sent_alerts_go_first_then_snapshots_then_unsent_alerts(path):
+    with closing(Outbox(path, 0.15)) as outbox:
+        for number in range(20):
+            first = outbox.add(message(f"sent{number}", "end"))
+        drain(outbox)
+        for number in range(3):
+            outbox.add_snapshot(outbox.add(message(f"shown{number}", "end")), bytes(20_000))
+        added = 3
+        while not outbox.health().lost_snapshots:
+            outbox.add(message(f"later{(added := added + 1)}", "end"))
+        assert outbox.resend(first.epoch, 1, 20) == []
+        while not outbox.health().lost_alerts:
+            outbox.add(message(f"later{(added := added + 1)}", "end"))
+        health, kept = outbox.health(), drain(outbox)
+        assert (health.lost_snapshots, health.lost_alerts + len(kept)) == (3, added)
+        assert kept[-1]["id"] == f"later{added}"
+        assert health.megabytes <= 0.15
+
+
+def test_while_the_disk_fails_alerts_wait_in_memory_and_then_return_to_it(path, monkeypatch):
+    monkeypatch.setattr(module, "RETRY_SECONDS", 0)
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("a"))
+        outbox.add(message("b"))
+        with writes_fail():
+            outbox.accepted(outbox.next("alert"))
+            outbox.add(message("a", "end"))
+            outbox.tend()
+            durable = outbox.health().durable
+        assert not durable
+        outbox.tend()
+        assert outbox.health().durable
+    with closing(Outbox(path, 1)) as outbox:
+        sent = drain(outbox)
+    assert column(sent, "id", "phase") == [("b", "new"), ("a", "end"), ("b", "end")]
+    assert len(set(column(sent, "epoch", "sequence"))) == 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_it_works_on_whatever_damage_its_file_has(path, seed):
+    with closing(Outbox(path, 1)) as outbox:
+        for number in range(20):
+            outbox.add(message(f"old{number}", "end" if number % 4 else "new"))
+    data, chance = bytearray(path.read_bytes()), random.Random(seed)
+    at, length = chance.randrange(len(data)) if seed else 0, chance.choice([16, 512, 4096])
+    data[at : at + length] = chance.randbytes(length) if seed % 4 else b""
+    path.write_bytes(data)
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("fresh"))
+        sent = drain(outbox)
+        assert "fresh" in column(sent, "id")
+        assert len(set(column(sent, "epoch", "sequence"))) == len(sent)
+        assert outbox.health().durable
+
+
+def test_a_newer_outbox_is_named_and_left_as_it_is(path):
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("a"))
+        assert "version 2 needs a newer edgewatch" in outbox.problem
+        assert column(drain(outbox), "id") == ["a"]
+    with closing(sqlite3.connect(path)) as database:
+        assert not database.execute("SELECT * FROM sqlite_master").fetchall()
+
+
+@pytest.mark.parametrize("same_boot", [True, False])
+def test_an_alert_from_before_the_clock_was_set_gets_its_true_time(path, monkeypatch, same_boot):
+    true = time.time
+    with monkeypatch.context() as unset, closing(Outbox(path, 1)) as outbox:
+        unset.setattr(time, "time", lambda: true() - YEARS)
+        if not same_boot:
+            unset.setattr(clock, "boot_id", lambda: "an earlier boot")
+        outbox.add(message("a"))
+    with closing(Outbox(path, 1)) as outbox:
+        ages = [datetime.now(UTC) - datetime.fromisoformat(each["time"]) for each in drain(outbox)]
+    expected = 0 if same_boot else YEARS  # across a reboot it cannot be known
+    assert [age.total_seconds() for age in ages] == pytest.approx([expected] * 2, abs=600)
+
+
+def test_with_nothing_to_do_it_writes_nothing(path):
+    with closing(Outbox(path, 1)) as outbox:
+        outbox.add(message("a"))
+        drain(outbox)
+        with writes_fail():
+            outbox.tend()
+            durable = outbox.next("alert") is None and outbox.health().durable
+        assert durable
