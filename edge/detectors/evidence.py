@@ -1,5 +1,7 @@
 """The movement detector's kernels: a decision on each string, and the evidence that adds up."""
 
+import math
+
 import numpy as np
 
 from edge.network import SLOTS, WINDOWS
@@ -9,8 +11,9 @@ from edge.vision.objects import LOST_SECONDS
 
 # An object's evidence is the mean of two running averages, which renew these shares at a step:
 # one answers at once, and the other only to what lasts.
-QUICK, SLOW = 0.5, 0.12
-HALF_TRUST_EDGES = 6  # an object of so few edges is believed by half
+QUICK, SLOW = 0.5, 0.15
+HALF_QUICK, HALF_SLOW = 6, 4  # an object of so few edges is believed by half in each
+BRISK = 0.08  # picture widths a second; what creeps, as shadows do, must last longer in proportion
 STEADY = 0.8  # below this steadiness it is believed in proportion: leaves sway, travellers go on
 ODD = 0.4  # rarity from which a step is part of the event
 FAST_TIMES = 1.25  # of the usual pace, below which speed is not given as the reason
@@ -121,6 +124,13 @@ def _cause(track: np.record) -> int:
 
 
 @inlined
+def _add_lasting(track: np.record, found: np.record, evidence: float) -> None:
+    speed = math.hypot(found.velocity[0], found.velocity[1])
+    rate = SLOW * min(speed / BRISK, 1) if evidence > track.slow else SLOW
+    track.slow += rate * (evidence - track.slow)
+
+
+@inlined
 def _fade_blame(track: np.record) -> None:
     for cause in range(len(track.blame)):
         track.blame[cause] *= 1 - SLOW
@@ -164,9 +174,9 @@ def weigh(
         if track.rarity < ODD and track.quick < ODD / 2:
             track.since = time
         belief = track.rarity * min(objects[index].steadiness / STEADY, 1)
-        evidence = belief * edges / (edges + HALF_TRUST_EDGES)
+        evidence = belief * edges / (edges + HALF_QUICK)
         track.quick += QUICK * (evidence - track.quick)
-        track.slow += SLOW * (evidence - track.slow)
+        _add_lasting(track, objects[index], belief * edges / (edges + HALF_SLOW))
         _fade_blame(track)
         track.blame[_cause(track)] += evidence * track.rarity
         crowd.blame[_cause(track)] += evidence * track.rarity

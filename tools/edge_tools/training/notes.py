@@ -3,7 +3,6 @@
 import numpy as np
 
 from edge.detectors.base import Arrays
-from edge_tools.training.usual import ENOUGH
 
 ENOUGH_SECONDS = 600.0
 USED_TRAFFIC = 0.3  # passes from which a block counts as one where things move
@@ -29,20 +28,21 @@ def footage_notes(seconds: float, movement: Arrays | None) -> list[str]:
             "show may be reported, and subtle events missed. Half an hour or more is better."
         )
     if movement:
-        notes += _coverage_notes(movement["usual"]["traffic"][..., 0])
+        notes += _coverage_notes(movement["usual"][..., 0])
     return notes
 
 
-def _coverage_notes(traffic: np.ndarray) -> list[str]:
+def _coverage_notes(usual: np.ndarray) -> list[str]:
+    traffic, enough = usual["traffic"], usual["enough"].max()
     if not traffic.any():
         return ["Nothing moves in this footage, so any movement will be reported."]
     used = traffic >= min(USED_TRAFFIC, traffic.max())
-    thin = used & (traffic < ENOUGH)
+    thin = used & (traffic < enough)
     if thin.sum() <= THIN_SHARE * used.sum():
         return []
     ninths = thin.reshape(3, len(thin) // 3, 3, -1).sum(axis=(1, 3))
     return [
         f"{thin.sum() / used.sum():.0%} of the area where things move, most of all at the "
-        f"{PLACES[ninths.argmax()]} of the picture, was crossed fewer than {ENOUGH:.0f} "
+        f"{PLACES[ninths.argmax()]} of the picture, was crossed fewer than {enough:.0f} "
         "times: too thinly seen for headings to be judged there."
     ]

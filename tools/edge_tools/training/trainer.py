@@ -15,6 +15,7 @@ from edge.errors import UserError
 from edge.pipeline import DEFAULTS, without_ignored
 from edge.recording import Recording
 from edge.settings import Detect
+from edge.vision.objects import LOST_SECONDS
 from edge.zones import Zones
 from edge_tools.training.base import TooLittle
 from edge_tools.training.calibration import Sighting, calibrate, without
@@ -91,7 +92,14 @@ def _sample(
             f"there is only {seconds:.1f} s of ordinary footage: training needs at least "
             f"{LEAST_SECONDS:.0f} s, and does well on half an hour"
         )
-    return [one for _, one in drawn] + lessons, seconds, len(names)
+    kept = [one for _, one in drawn]
+    gaps = np.concatenate([np.diff([step.time for step in one.observations]) for one in kept])
+    if np.median(gaps) > LOST_SECONDS:
+        raise UserError(
+            f"the footage has a frame only every {np.median(gaps):.1f} s: movement cannot be "
+            "followed below 2 frames a second, and is best followed at 10 or more"
+        )
+    return kept + lessons, seconds, len(names)
 
 
 def _moment(sighting: Sighting, recordings: Sequence[Recording], scale: Scale) -> Moment:
