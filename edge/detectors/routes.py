@@ -28,6 +28,11 @@ FIT = np.dtype(
         ("legs", "f4"),
         ("known", "f4"),  # how many of them some route supports
         ("on", "f4", MOST_ROUTES),  # how many each route supports
+        (
+            "credit",
+            "f4",
+            MOST_ROUTES,
+        ),  # the same, but carried over where one route leads to another
         ("strayed", "f4"),  # their cost, off the best route
         ("since", "f8"),  # when some route last accounted for all of it
         ("first", "i4"),  # that route, or -1
@@ -51,9 +56,10 @@ class RouteScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._paths = arrays["paths"][:MOST_ROUTES]
         self._names = route_names(self._paths)
-        layout = {"support": ("u1", (*SHAPE, len(self._names))), "tolerance": ("f8", (1,))}
-        support, tolerance = checked(arrays, layout)
-        self._support, self._tolerance = support.reshape(np.prod(SHAPE), -1), tolerance.item()
+        shape = (*SHAPE, len(self._names))
+        layout = {"support": ("u1", shape), "starts": ("?", shape), "ends": ("?", shape)}
+        self._maps = tuple(one.reshape(-1, shape[-1]) for one in checked(arrays, layout))
+        self._tolerance = float(arrays["tolerance"].item())
         self._journeys, self._fits = np.zeros(SLOTS, JOURNEY), np.zeros(SLOTS, FIT)
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
@@ -61,7 +67,7 @@ class RouteScorer:
         if not len(objects):
             return []
         enough = max(floor, 0) ** 0.5 * self._tolerance
-        rows = _travel(objects, observation.time, self._support, self._journeys, self._fits, enough)
+        rows = _travel(objects, observation.time, self._maps, self._journeys, self._fits, enough)
         return [self._finding(objects[row]) for row in rows.tolist()]
 
     def route_of(self, subject: int) -> str | None:
@@ -92,10 +98,26 @@ def cost(legs: float, known: float, kept: float) -> float:
 
 
 @kernel
+def _add_leg(fit: np.record, support: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> None:
+    """A route says nothing of what comes before or after it: there its traffic is only hidden."""
+    credit = fit.credit[: len(support)]
+    best = credit.argmax()
+    most = credit[best]
+    for route in range(len(support)):
+        if starts[route] or ends[best]:
+            credit[route] = most
+        credit[route] += support[route] / FULL
+        fit.on[route] += support[route] / FULL
+    fit.legs += 1
+    fit.known += support.max() / FULL
+    fit.strayed = cost(fit.legs, fit.known, credit.max())
+
+
+@kernel
 def _travel(
     objects: np.ndarray,
     time: float,
-    support: np.ndarray,
+    maps: tuple,
     journeys: np.ndarray,
     fits: np.ndarray,
     enough: float,
@@ -106,17 +128,12 @@ def _travel(
         fit = fits[found.id % SLOTS]
         leg = advance(journeys[found.id % SLOTS], found, found.id, time)
         if leg == NEW:
-            fit.on[:] = 0
+            fit.on[:] = fit.credit[:] = 0
             fit.legs = fit.known = fit.strayed = 0
             fit.since, fit.first = time, -1
         elif leg >= 0:
-            for route in range(support.shape[1]):
-                fit.on[route] += support[leg, route] / FULL
-            fit.legs += 1
-            fit.known += support[leg].max() / FULL
-            kept = fit.on.max()
-            fit.strayed = cost(fit.legs, fit.known, kept)
-            if kept >= max(NAMED_LEGS, fit.legs - 1):
+            _add_leg(fit, maps[0][leg], maps[1][leg], maps[2][leg])
+            if fit.on.max() >= max(NAMED_LEGS, fit.legs - 1):
                 fit.since, fit.first = time, fit.on.argmax()
         strayed[row] = fit.strayed
     worst = strayed.argmax()

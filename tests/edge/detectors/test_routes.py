@@ -76,6 +76,13 @@ def test_pieces_of_tracks_make_no_routes_of_their_own(crossing):
     assert len(fit(crossing + pieces)["paths"]) == 2
 
 
+def test_being_followed_past_what_usually_hides_traffic_is_no_odd_route():
+    halves = [journey(EAST, slice(13)), journey(EAST, slice(16, None))] * 200
+    arrays = fit(halves)
+    assert len(arrays["paths"]) == 2
+    assert follow(arrays, journey(EAST))[0] < 0.1
+
+
 def test_an_id_that_hops_to_a_crossing_object_is_no_odd_route(crossing):
     hop = journey(EAST, slice(15)).observations + journey(SOUTH, slice(15, None)).observations
     assert follow(fit(crossing), Recording("hop", hop))[0] == 0

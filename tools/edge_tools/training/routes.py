@@ -38,6 +38,8 @@ POINTS = 16  # of a route's drawn path
 @dataclass(frozen=True)
 class Journeys:
     legs: sparse.csr_array  # journeys by legs: how often each took each
+    firsts: sparse.csr_array  # likewise, but only the first leg of each
+    lasts: sparse.csr_array
     points: list[np.ndarray]
 
     @classmethod
@@ -48,9 +50,15 @@ class Journeys:
         lengths = np.bincount(journey, legs >= 0)
         rows = np.flatnonzero((legs >= 0) & (lengths[journey] >= LEAST_LEGS))
         _, firsts, number = np.unique(journey[rows], return_index=True, return_inverse=True)
-        table = (np.ones(len(rows), np.float32), (number, legs[rows]))
+        lasts = np.r_[firsts, len(rows)][1:] - 1
+
+        def table(chosen: np.ndarray | slice) -> sparse.csr_array:
+            cells = (number[chosen], legs[rows[chosen]])
+            shape = (len(firsts), np.prod(SHAPE))
+            return sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)
+
         points = np.split(centres(tracks.objects[rows]), firsts[1:])
-        return cls(sparse.csr_array(table, shape=(len(firsts), np.prod(SHAPE))), points)
+        return cls(table(slice(None)), table(firsts), table(lasts), points)
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
@@ -68,9 +76,12 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     counts = np.bincount(on.argmax(axis=1), minlength=len(routes))
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     support = _taught(taught.legs, support[:, order])
+    members = [routes[index] for index in order]
     return {
         "support": np.rint(support * FULL).astype(np.uint8).reshape(*SHAPE, -1),
-        "paths": np.array([_path(journeys.points[route[0]]) for route in routes], "f4")[order],
+        "starts": _loose(journeys.firsts, legs, members),
+        "ends": _loose(journeys.lasts, legs, members),
+        "paths": np.array([_path(journeys.points[route[0]]) for route in members], np.float32),
         "journeys": counts[order],
         "tolerance": np.array([_tolerance(strayed)]),
     }
@@ -156,6 +167,12 @@ def _taught(legs: sparse.csr_array, support: np.ndarray) -> np.ndarray:
     for row, route in enumerate((legs @ support).argmax(axis=1)):
         support[:, route] = np.maximum(support[:, route], _reach(legs[[row]]).toarray()[0])
     return support
+
+
+def _loose(tips: sparse.csr_array, legs: sparse.csr_array, routes: list[np.ndarray]) -> np.ndarray:
+    """For each route, the legs near which most of its journeys that pass have this tip."""
+    loose = [2 * _reach(tips[rows]).sum(axis=0) > _reach(legs[rows]).sum(axis=0) for rows in routes]
+    return np.column_stack(loose).reshape(*SHAPE, -1)
 
 
 def _tolerance(strayed: list[float]) -> float:
