@@ -8,6 +8,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from socket import IPPROTO_TCP, TCP_NODELAY
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -168,6 +169,8 @@ class Connection:
         session = _Session(client)
         port = self.address.port or BROKER_PORTS[self.address.scheme]
         client.connect(self.address.host, port, KEEPALIVE, **options)
+        # Or each reply that follows an acknowledgement waits 40 ms for company.
+        client.socket().setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)  # type: ignore[union-attr]
         session.await_welcome()
         return session
 
