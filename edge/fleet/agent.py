@@ -11,7 +11,7 @@ from edge.fleet.commands import ShelfName
 from edge.fleet.link import Link
 from edge.fleet.requests import Requests
 from edge.fleet.resending import answer_resend
-from edge.fleet.shelves import Keeper, Shelf
+from edge.fleet.shelves import Keeper, SamplingShelf, Shelf
 from edge.fleet.updates import Updates
 from edge.fleet.versions import Setup
 from edge.mqtt import topics
@@ -26,7 +26,7 @@ from edge.worker import Worker
 if TYPE_CHECKING:
     from edge.service import Service
 
-SHARES: dict[ShelfName, float] = {"recordings": 0.9, "lessons": 0.1}  # of a camera's budget
+LESSON_SHARE = 0.2  # of a camera's budget; by default that is room for a thousand alerts or so
 JOBS_A_CAMERA = 32
 STOP_SECONDS = 5.0
 
@@ -34,9 +34,11 @@ STOP_SECONDS = 5.0
 class _Camera:
     def __init__(self, link: Link, configured: Setup, most_bytes: float) -> None:
         self._worker = link.worker
-        self._shelves = {
-            name: Shelf(link.folder / name, int(share * most_bytes))
-            for name, share in SHARES.items()
+        self._shelves: dict[ShelfName, Shelf] = {
+            "recordings": SamplingShelf(
+                link.folder / "recordings", most_bytes * (1 - LESSON_SHARE)
+            ),
+            "lessons": Shelf(link.folder / "lessons", most_bytes * LESSON_SHARE),
         }
         self.keeper = Keeper(link.camera, self._keep)
         self.updates = Updates(link, configured)

@@ -6,7 +6,7 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,8 @@ from edge.vision.observation import STEP_SECONDS, Observation
 log = logging.getLogger(__name__)
 
 SPARE_BYTES = 200 << 20  # left free on the disk, since the outbox matters more
+DAILY_BYTES = 65e6  # of recordings: two hours of the busiest scene, and training samples four
+BURST_BYTES = 30e6  # on top of that, so that the first half hour is kept whole
 FIRST_VIEWS = 3  # recordings that keep their picture: enough for a median without passers-by
 VIEW_EVERY = 10  # after those one in this many does, as pictures would be most of what is written
 LEAD_SECONDS = 5.0  # before an event's start: what the detectors remembered when it began
@@ -29,7 +31,7 @@ REACH_SECONDS = 30.0  # the most of an event that is kept on either side of its 
 class Shelf:
     """A folder from which the oldest files go when it is full."""
 
-    def __init__(self, folder: Path, most_bytes: int) -> None:
+    def __init__(self, folder: Path, most_bytes: float) -> None:
         self._folder, self.most_bytes = folder, most_bytes
         for leftover in folder.glob(".*.part"):
             leftover.unlink(missing_ok=True)
@@ -66,6 +68,21 @@ class Shelf:
             return b""
 
 
+class SamplingShelf(Shelf):
+    """Leaves out whole recordings of a busy scene, evenly, so that the shelf spans days."""
+
+    _credit, _kept = BURST_BYTES, 0
+
+    def put(self, name: str, recording: Recording) -> None:
+        self._credit = min(self._credit + DAILY_BYTES * recording.seconds / 86_400, BURST_BYTES)
+        if self._credit > 0:
+            if self._kept >= FIRST_VIEWS and self._kept % VIEW_EVERY:
+                recording = replace(recording, view=None)
+            super().put(name, recording)
+            self._credit -= self.sizes.get(name, 0)
+            self._kept += 1
+
+
 @dataclass
 class _Open:
     alert: Alert
@@ -79,7 +96,6 @@ class Keeper:
         """`keep` is given the shelf, the file's name and its contents, and must not block."""
         self._camera, self._keep = camera, keep
         self.seconds_left = 0.0  # of a recording that was asked for
-        self._shelved = 0
         self._recorder = Recorder(camera)
         self._recent: deque[Observation] = deque(maxlen=round(REACH_SECONDS / STEP_SECONDS))
         self._open: dict[str, _Open] = {}
@@ -121,9 +137,6 @@ class Keeper:
 
     def _shelve(self, recording: Recording | None) -> None:
         if recording:
-            if self._shelved >= FIRST_VIEWS and self._shelved % VIEW_EVERY:
-                recording.view = None
-            self._shelved += 1
             began = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(time.time() - recording.seconds))
             recording.name = f"{self._camera} {began}"
             # The token keeps names apart when the clock has been set back.

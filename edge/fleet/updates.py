@@ -19,13 +19,14 @@ from edge.warmup import warm_up
 log = logging.getLogger(__name__)
 
 TRIAL_SECONDS = 3.0  # of real frames; enough for a bundle to tell whether it knows the view
+HIDDEN_SECONDS = 15.0  # for which a passing lorry might keep it from knowing
 UNKNOWN_VIEW = "the bundle does not recognise this camera's view (--any-view keeps it even so)"
 
 
 @dataclass
 class _Watch:
     trial: Trial
-    steps_left: int = round(TRIAL_SECONDS / STEP_SECONDS)
+    seconds: float = 0.0
 
 
 class Updates:
@@ -71,9 +72,9 @@ class Updates:
     def stepped(self) -> None:
         """On the loop: the pipeline has judged one more observation."""
         if watch := self._watch:
-            watch.steps_left -= 1
-            if not watch.steps_left:
-                known = self._link.watcher.pipeline.view_known or not watch.trial.needs_view
+            watch.seconds += STEP_SECONDS
+            known = self._link.watcher.pipeline.view_known or not watch.trial.needs_view
+            if watch.seconds >= (TRIAL_SECONDS if known else HIDDEN_SECONDS):
                 self._end_watch(None if known else UNKNOWN_VIEW)
 
     def failed(self, error: Exception) -> None:

@@ -1,7 +1,8 @@
 import numpy as np
 
 from edge.alerts import Alert
-from edge.fleet.shelves import Keeper, Shelf
+from edge.fleet import shelves
+from edge.fleet.shelves import Keeper, SamplingShelf, Shelf
 from edge.recording import Recording
 from edge.vision.observation import Observation
 
@@ -14,6 +15,16 @@ def test_the_oldest_files_make_room_even_after_a_restart(tmp_path):
     for name in "abcd":
         Shelf(tmp_path, 2.5 * len(recording.to_bytes())).put(f"{name}.observations", recording)
     assert sorted(path.stem for path in tmp_path.iterdir()) == ["c", "d"]
+
+
+def test_a_busy_scene_is_sampled_evenly_within_the_daily_limit(tmp_path, monkeypatch):
+    half_hour = Recording("yard", [Observation(0, 0.75), Observation(1800, 0.75)])
+    monkeypatch.setattr(shelves, "DAILY_BYTES", 12.01 * len(half_hour.to_bytes()))
+    shelf = SamplingShelf(tmp_path, 1e6)
+    shelf._credit = 0
+    for number in range(48):
+        shelf.put(f"{number}.observations", half_hour)
+    assert [int(name.split(".")[0]) for name in shelf.sizes] == [0, *range(3, 48, 4)]
 
 
 def test_only_shelved_files_are_given_out(tmp_path):

@@ -3,7 +3,6 @@
 import json
 import subprocess
 
-
 from edge.bundle import Bundle
 from edge.recording import Recording
 from edge_tools.simulator.traffic import Event

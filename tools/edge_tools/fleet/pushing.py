@@ -20,6 +20,7 @@ from edge_tools.fleet.remote import next_counter, retained, send
 from edge_tools.fleet.roster import Roster, Target
 
 POLL_SECONDS = 0.05
+MOST_FILTERS = 20  # for more cameras, one subscription to all is quicker than one for each
 
 
 @dataclass
@@ -49,7 +50,8 @@ class Pusher:
         self, changes: Mapping[Target, Change], bundle: bytes = b"", seconds: float = 120
     ) -> list[Delivery]:
         """Send each camera its change, then follow them for at most `seconds`."""
-        waiting = retained(self._connection, *(topics.update(*target) for target in changes))
+        wanted = changes if len(changes) <= MOST_FILTERS else [Target("+", "+")]
+        waiting = retained(self._connection, *(topics.update(*target) for target in wanted))
         deliveries = []
         for target, change in changes.items():
             earlier = waiting.get(topics.update(*target))
