@@ -28,7 +28,7 @@ DETECTORS: dict[str, Detector] = {
     "movement": Detector(Movement),
     "still": Detector(StillScorer, learned=False),
     "tamper": Detector(TamperScorer, learned=False),
-    "blocks": Detector(BlockScorer, default=False),
+    "blocks": Detector(BlockScorer),
     "gait": Detector(GaitScorer),
     "rules": Detector(RuleScorer, learned=False),
     "routes": Detector(RouteScorer),

@@ -8,7 +8,7 @@ from edge.detectors.base import Arrays, Finding, checked
 from edge.detectors.tally import ObjectTally
 from edge.settings import Detect
 from edge.vision.blocks import WIDTH
-from edge.vision.jit import inlined, kernel
+from edge.vision.jit import kernel
 from edge.vision.observation import Observation
 
 ATOMS = 32
@@ -16,10 +16,11 @@ ATOM_BITS = 9  # an atom's norm is 1 << this, so that its product with a block f
 GRID = 16  # places across and down
 # What is judged of each block: how much of it two atoms leave unexplained, and how rare its main
 # atom is at its place, and its main atom beside its neighbour's.
-DOUBT = 8  # blocks' worth of ordinariness that an object starts each step with
-RATE = 0.3  # the share of an object's score that a step renews
+ORDINARY = 0.2  # standard deviations: objects differ this much by their clothes or paint alone
+DOUBT = 24  # blocks' worth of ordinariness that an object starts each step with
+RATE = 0.28  # the share of an object's score that a sample renews
 LAYOUT = {
-    "atoms": (np.int16, (WIDTH**2, ATOMS)),
+    "atoms": (np.int16, (ATOMS, WIDTH**2)),
     "overlaps": (np.int16, (ATOMS, ATOMS)),  # products of atoms, with the same norm
     # Each of these is already weighted and centred, so that a block's oddness is their sum.
     "residue": (np.float32, (1,)),  # for each unit of norm left unexplained
@@ -33,22 +34,34 @@ class BlockScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._model = checked(arrays, LAYOUT)
         self._tally = ObjectTally("unusual_object", "shaped unlike what ordinarily passes", RATE)
+        self._last: list[Finding] = []
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
         objects, tally = observation.objects, self._tally
-        if not len(observation.blocks) or not len(objects):
-            return []
+        if not len(observation.blocks):  # between two samples, the first one's findings stand
+            standing, self._last = self._last, []
+            return standing
         _judge(objects, observation.blocks, *self._model, tally.oddness)
-        return tally.findings(objects, observation.time, floor)
+        self._last = tally.findings(objects, observation.time, floor)
+        return self._last
 
 
-@inlined
-def _strongest(products: np.ndarray) -> tuple[int, int]:
-    """The atom with the greatest product, and that product or 0: codes are never negative."""
-    best = np.int32(0)
-    for atom in range(ATOMS):  # one number carries both, so that the loop has no branch
-        best = max(best, np.int32(np.int32(products[atom]) * ATOMS + atom))
-    return best % ATOMS, best // ATOMS
+@kernel
+def _products(blocks: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """Atoms by blocks. The inner loop runs along the blocks, which compiles to vector code."""
+    cells = np.empty((WIDTH**2, len(blocks)), np.int16)
+    for index in range(len(blocks)):
+        for cell in range(WIDTH**2):
+            cells[cell, index] = blocks[index].shape[cell]
+    products = np.zeros((ATOMS, len(blocks)), np.int16)
+    for atom in range(ATOMS):
+        for at in range(0, WIDTH**2, WIDTH):
+            a, b, c = atoms[atom, at], atoms[atom, at + 1], atoms[atom, at + 2]
+            d, e = atoms[atom, at + 3], atoms[atom, at + 4]
+            for index in range(len(blocks)):
+                total = a * cells[at, index] + b * cells[at + 1, index] + c * cells[at + 2, index]
+                products[atom, index] += total + d * cells[at + 3, index] + e * cells[at + 4, index]
+    return products
 
 
 @kernel
@@ -56,21 +69,19 @@ def encode(
     blocks: np.ndarray, atoms: np.ndarray, overlaps: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each block's main atom, and the norm of what is left when it and a second are taken out."""
-    words, residues = np.empty(len(blocks), np.int64), np.empty(len(blocks), np.float32)
-    products = np.empty(ATOMS, np.int16)
+    products = _products(blocks, atoms)
+    best = np.zeros(len(blocks), np.int32)  # product and atom in one; a code is never negative
+    for atom in range(ATOMS):
+        for index in range(len(blocks)):
+            best[index] = max(best[index], np.int32(products[atom, index] * ATOMS + atom))
+    words, residues = best & (ATOMS - 1), np.empty(len(blocks), np.float32)
     for index in range(len(blocks)):
-        shape, energy = blocks[index].shape, 0
-        products[:] = 0
-        for pixel in range(WIDTH**2):
-            value = np.int16(shape[pixel])
-            energy += value * value
-            for atom in range(len(products)):
-                products[atom] += value * atoms[pixel, atom]
-        word, first = _strongest(products)
-        for atom in range(len(products)):
-            products[atom] -= np.int32(first) * np.int32(overlaps[word, atom]) >> ATOM_BITS
-        second = _strongest(products)[1]
-        words[index] = word
+        first, second, energy = best[index] // ATOMS, 0, 0
+        overlap = overlaps[words[index]]
+        for atom in range(ATOMS):
+            second = max(second, products[atom, index] - (first * overlap[atom] >> ATOM_BITS))
+        for cell in range(WIDTH**2):
+            energy += blocks[index].shape[cell] * blocks[index].shape[cell]
         residues[index] = math.sqrt(max(energy - (first**2 + second**2) / 4**ATOM_BITS, 0))
     return words, residues
 
@@ -121,4 +132,5 @@ def _judge(
                 total += neighbour[words[nearest[index]], word]
                 count += 1
             index = first = index + 1
-        oddness[row] = total / (count + DOUBT) * objects[row].steadiness if count else np.nan
+        mean = total / (count + DOUBT) * objects[row].steadiness  # leaves only sway
+        oddness[row] = mean - ORDINARY if count else np.nan

@@ -20,6 +20,19 @@ FEET = 6  # pixels below the box, where the legs are that did not move with the 
 SLACK = 3.0  # pixels a second, added to the body's speed so that noise at rest is not swing
 FRAMES = 2  # looked back over: those of one step
 MOST_TILES = 4  # across and down, compared for reshaping
+STRIP_BITS = 3  # moves are sorted into strips of 8 pixels, so that an object reads only its own
+
+_MOVE = np.dtype([("x", "f4"), ("y", "f4"), ("vx", "f4"), ("vy", "f4")])  # pixels, and a second
+
+
+@inlined
+def _strip(x: float, width: int) -> int:
+    return min(max(int(x), 0), width) >> STRIP_BITS
+
+
+@inlined
+def _length(x: float, y: float) -> float:
+    return math.sqrt(np.float32(x * x + y * y))
 
 
 @inlined
@@ -32,22 +45,19 @@ def _level(share: float) -> int:
 def _limbs(moves: np.ndarray, box: tuple, vx: float, vy: float) -> tuple[float, float, float]:
     """How far each half departs from the body's velocity, and how far all headings differ."""
     left, top, right, bottom = box
-    pace = math.sqrt(vx * vx + vy * vy) + SLACK
+    per_pace = 1 / (_length(vx, vy) + SLACK)
     swing, swings = 0.4, 1  # as if one ordinary leg had been seen, in case none is
     sway, sways = 0.3, 1
     across = down = 0.0
     path = 1e-3
-    for index in range(moves.shape[1]):
-        x, y = moves[0, index], moves[1, index]
-        if (left < x) & (x < right) & (top < y) & (y < bottom + FEET):
-            dx, dy = moves[2, index], moves[3, index]
-            across, down, path = across + dx, down + dy, path + math.sqrt(dx * dx + dy * dy)
-            departure = min(math.sqrt((dx - vx) ** 2 + (dy - vy) ** 2) / pace, 1.0)
-            if 2 * y > top + bottom:
-                swing, swings = swing + departure, swings + 1
-            else:
-                sway, sways = sway + departure, sways + 1
-    return swing / swings, sway / sways, 1 - math.sqrt(across * across + down * down) / path
+    for move in moves:
+        if (left <= move.x) & (move.x < right) & (top <= move.y) & (move.y < bottom + FEET):
+            across, down, path = across + move.vx, down + move.vy, path + _length(move.vx, move.vy)
+            departure = min(_length(move.vx - vx, move.vy - vy) * per_pace, 1.0)
+            low = 2 * move.y + 1 > top + bottom
+            swing, swings = swing + departure * low, swings + low
+            sway, sways = sway + departure * (not low), sways + (not low)
+    return swing / swings, sway / sways, 1 - _length(across, down) / path
 
 
 @inlined
@@ -74,20 +84,28 @@ def _reshaping(picture: np.ndarray, last: np.ndarray, box: tuple, dx: float, dy:
 
 
 @kernel
-def _moves(edges: np.ndarray, clock: np.ndarray, frame: int) -> np.ndarray:
-    """Rows of x, y, and velocity across and down, in pixels: a column for each edge's last moves."""
-    moves = np.full((4, FRAMES * len(edges)), -1.0, np.float32)
-    for back in range(min(FRAMES, frame)):
+def _moves(
+    edges: np.ndarray, clock: np.ndarray, frame: int, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge's last moves, from left to right; and the row at which each strip's begin."""
+    starts = np.zeros((width >> STRIP_BITS) + 3, np.int64)
+    for edge in edges:
+        starts[_strip(edge.x // ONE + SIDE // 2, width) + 2] += min(edge.age, FRAMES)
+    starts = np.cumsum(starts)
+    moves = np.empty(starts[-1], _MOVE)
+    for back in range(FRAMES):
         now, then = (frame - back) % HISTORY, (frame - back - 1) % HISTORY
-        scale = 1000 / ONE / (clock[now] - clock[then])
-        for index in range(len(edges)):
-            edge, column = edges[index], back * len(edges) + index
+        scale = np.float32(1000 / ONE / max(clock[now] - clock[then], 1))
+        for edge in edges:
             if edge.age > back:
-                moves[0, column] = edge.x / ONE + SIDE // 2
-                moves[1, column] = edge.y / ONE + SIDE // 2
-                moves[2, column] = (edge.trail[now, 0] - edge.trail[then, 0]) * scale
-                moves[3, column] = (edge.trail[now, 1] - edge.trail[then, 1]) * scale
-    return moves
+                x = edge.x // ONE + SIDE // 2
+                after = _strip(x, width) + 1  # counts up to the start of the next strip
+                move = moves[starts[after]]
+                starts[after] += 1
+                move.x, move.y = x, edge.y // ONE + SIDE // 2
+                move.vx = np.float32(edge.trail[now, 0] - edge.trail[then, 0]) * scale
+                move.vy = np.float32(edge.trail[now, 1] - edge.trail[then, 1]) * scale
+    return moves, starts
 
 
 @kernel
@@ -102,14 +120,15 @@ def measure_gaits(
     """Fill in `gait` for every object."""
     height, width = picture.shape
     gap = (clock[frame % HISTORY] - clock[(frame - 1) % HISTORY]) / 1000
-    moves = _moves(edges, clock, frame)
+    moves, starts = _moves(edges, clock, frame, width)
     for one in objects:
         one.gait[SWING] = one.gait[SWAY] = one.gait[SCATTER] = one.gait[RESHAPING] = 0
         # A head that passes along the bottom of the picture seems to glide.
         if one.edges >= LEAST_EDGES and one.box[3] * height + FEET < height:
             box = one.box[0] * width, one.box[1] * height, one.box[2] * width, one.box[3] * height
             vx, vy = one.velocity[0] * width, one.velocity[1] * width
-            swing, sway, scatter = _limbs(moves, box, vx, vy)
+            near = moves[starts[_strip(box[0], width)] : starts[_strip(box[2], width) + 1]]
+            swing, sway, scatter = _limbs(near, box, vx, vy)
             one.gait[SWING], one.gait[SWAY] = _level(swing), _level(sway)
             one.gait[SCATTER] = _level(scatter)
             one.gait[RESHAPING] = _level(_reshaping(picture, last, box, vx * gap, vy * gap))

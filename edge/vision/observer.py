@@ -39,6 +39,7 @@ class Observer:
     def __init__(self) -> None:
         self.time = -math.inf  # of the last frame analysed
         self._objects = Objects()
+        self._sampled = False
         self._step_due = self._step_time = -math.inf
         self._picture = np.empty((0, 0), np.uint8)
 
@@ -90,5 +91,7 @@ class Observer:
             edges = self._edges
             live = edges.table[: edges.count]
             measure_gaits(objects, live, edges.clock, edges.frame, picture, self._last)
-            observation.blocks = sample_blocks(objects, live, picture, self._background.picture)
+            self._sampled = not self._sampled  # looks change slowly: every other step will do
+            if self._sampled:
+                observation.blocks = sample_blocks(objects, live, picture, self._background.picture)
         return observation

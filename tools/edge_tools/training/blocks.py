@@ -12,7 +12,7 @@ from edge_tools.training.base import TooLittle
 from edge_tools.training.lessons import subjects
 from edge_tools.training.places import place_means, shared
 
-LEAST_BLOCKS = 5000  # about ten crossings of the picture
+LEAST_BLOCKS = 3000  # about ten crossings of the picture
 MOST_BLOCKS = 400_000  # counted for the context
 DICTIONARY_BLOCKS = 10_000
 ROUNDS = 12
@@ -21,13 +21,13 @@ PLACE_SPREAD = 1.5  # cells over which what is seen at a place is shared
 PLACE_PRIOR = 100  # blocks' worth of the whole scene's mix at every place
 LESSON_SHARE = 0.05  # of all blocks, that those marked as ordinary are made to count for at least
 # In standard deviations of each over ordinary blocks.
-RESIDUE_WEIGHT, PLACE_WEIGHT, NEIGHBOUR_WEIGHT = 1.0, 0.5, 0.3
+RESIDUE_WEIGHT, PLACE_WEIGHT, NEIGHBOUR_WEIGHT = 1.0, 0.3, 0.15
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
     blocks = _ordinary_blocks(recordings)
     atoms = _dictionary(blocks["shape"][:: len(blocks) // DICTIONARY_BLOCKS + 1])
-    fixed = np.rint(atoms.T * (1 << ATOM_BITS)).astype(np.int16, order="C")
+    fixed = np.rint(atoms * (1 << ATOM_BITS)).astype(np.int16)
     overlaps = np.rint(atoms @ atoms.T * (1 << ATOM_BITS)).astype(np.int16)
     words, residues = encode(blocks, fixed, overlaps)
     cells = tuple(blocks[axis].astype(int) * GRID // 256 for axis in "yx")
