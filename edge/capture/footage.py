@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import cv2
+import numpy as np
 
 from edge.capture.frame import Frame
 from edge.errors import UserError
@@ -123,7 +124,7 @@ def _image(path: Path, seconds: float) -> Frame | None:
     if pixels is None:
         return None
     layout = "gray" if pixels.ndim == 2 else "bgr24"
-    return Frame(av.VideoFrame.from_ndarray(pixels, layout), seconds)
+    return Frame(av.VideoFrame.from_ndarray(np.asarray(pixels, np.uint8), layout), seconds)
 
 
 def _open(path: Path) -> av.container.InputContainer:
@@ -219,12 +220,14 @@ def files_in(folder: Path) -> list[Path]:
         parts = re.split(r"([0-9]+)", str(path).casefold())
         return [int(part) if index % 2 else part for index, part in enumerate(parts)], path
 
-    shown = (
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts)
-    )
-    return sorted(shown, key=order)
+    def walk(here: Path, above: frozenset[Path]) -> Iterator[Path]:
+        for path in here.glob("[!.]*"):
+            if path.is_file():
+                yield path
+            elif path.is_dir() and path.resolve() not in above:  # a link may lead in a circle
+                yield from walk(path, above | {path.resolve()})
+
+    return sorted(walk(folder, frozenset([folder.resolve()])), key=order)
 
 
 def _folder_clips(folder: Path, fps: float | None) -> list[Clip]:

@@ -36,6 +36,11 @@ def test_labels_mean_the_same_however_they_were_saved(read, text):
     assert read(text) == [Label("Gate.mp4", 83.5, 90, "wrong_way")]
 
 
+@pytest.mark.parametrize("time", ["1,083.5", "1.083,5", "1\xa0083,5", "18:03.5"])
+def test_thousands_may_be_grouped_where_the_meaning_is_plain(read, time):
+    assert read(f"clip;start;end;kind\n;s;s;\nb;{time};2000;")[0].start == 1083.5
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -41,7 +41,7 @@ def cpu(bench: Bench) -> Iterator[Figure]:
             settings.write_text(f"{MOTION}netcam_url {site.url}\ntarget_dir {site.folder}\n")
             motion = peers.Process(["motion", "-n", "-c", settings], site.folder / "motion.log")
             with motion, site.service() as service:
-                peers.wait_for(lambda: site.camera_log.count("is reading from") == 2, "two readers")
+                peers.wait_for(lambda: ") connected" in motion.log, "motion to connect")
                 time.sleep(SETTLE_SECONDS)
                 before = [_cpu_seconds(each) for each in (service, motion)]
                 time.sleep(WINDOW_SECONDS)
@@ -91,12 +91,8 @@ class _Site:
         self._broker = stack.enter_context(peers.Mosquitto(folder / "mosquitto"))
         self._listener = stack.enter_context(peers.Listener(self._broker.url))
         stack.enter_context(self._server.camera(clip))
-        peers.wait_for(lambda: "is publishing" in self.camera_log, "the camera")
+        peers.wait_for(lambda: "is publishing" in self._server.log, "the camera")
         self.url = self._server.url()
-
-    @property
-    def camera_log(self) -> str:
-        return self._server.log
 
     def cameras(self) -> list[dict[str, Any]]:
         return list(self._listener.health().get("cameras", {}).values())

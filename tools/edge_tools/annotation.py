@@ -62,7 +62,7 @@ class AnnotatedVideo:
         canvas[: picture.shape[0], : picture.shape[1]] = picture
         self._caption(canvas[-LINES * LINE :], f"{clip.name}  {clock(frame.time)}", result.score)
 
-        planes = cv2.cvtColor(canvas, cv2.COLOR_BGR2YUV_I420)
+        planes = np.asarray(cv2.cvtColor(canvas, cv2.COLOR_BGR2YUV_I420), np.uint8)
         encoded = av.VideoFrame.from_ndarray(planes, "yuv420p")
         encoded.pts, encoded.time_base = round((self._offset + frame.time) / TICK), TICK
         self._file.mux(stream.encode(encoded))

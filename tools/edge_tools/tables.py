@@ -12,6 +12,7 @@ MOST_BYTES = 64 << 20  # a box for every frame of about twelve hours
 MOST_TITLE_LINES = 20
 SEPARATORS = ",;\t|"
 NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?"
+GROUPED = re.compile(r"(\d{1,3})([,.'\s])(\d{3})((?!\2)[.,]\d+)")  # 1,083.5 or 1.083,5
 TIME = re.compile(rf"(?:(?:(\d+):)?(\d+):)?({NUMBER}) ?(?:s|secs?|seconds?)?", re.IGNORECASE)
 
 
@@ -31,7 +32,10 @@ class Row:
         text = self.text(column)
         if self.separator == "," and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
             raise self.fault(f"the comma in {column} {text!r} is ambiguous: use a point, or none")
-        parts = TIME.fullmatch(text) if len(text) < 40 else None
+        plain = (
+            grouped[1] + grouped[3] + grouped[4] if (grouped := GROUPED.fullmatch(text)) else text
+        )
+        parts = TIME.fullmatch(plain) if len(text) < 40 else None
         if not parts or (parts[2] and _number(parts[3]) >= 60):
             raise self.fault(f"{column} is {text!r}: write a time as 83.5 or 1:23.5")
         return round(int(parts[1] or 0) * 3600 + int(parts[2] or 0) * 60 + _number(parts[3]), 6)
@@ -56,6 +60,8 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
             cells = [cell.strip() for cell in raw]
             if not any(cells) or cells[0].startswith("#") or _names(cells) == names:
                 continue
+            if not rows and not cells[0] and not re.search(r"\d", "".join(cells)):
+                continue  # units under the headings
             where = f"{path}, line {above + reader.line_num}"
             rows.append(Row(where, dict(zip(names, cells, strict=False)), separator))
             if any(cells[len(names) :]):
