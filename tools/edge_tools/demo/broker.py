@@ -31,6 +31,7 @@ def embedded_broker() -> Iterator[Broker]:
 
     with asyncio.Runner() as runner:
         broker, loop = runner.run(start()), runner.get_loop()
+        loop.set_exception_handler(_unless_hung_up)
         thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
         thread.start()
         try:
@@ -39,3 +40,9 @@ def embedded_broker() -> Iterator[Broker]:
             loop.call_soon_threadsafe(loop.stop)
             thread.join()
             runner.run(broker.shutdown())
+
+
+def _unless_hung_up(loop: asyncio.AbstractEventLoop, context: dict) -> None:
+    """amqtt trips when a client that it refuses closes the socket first."""
+    if not isinstance(context.get("exception"), OSError):
+        loop.default_exception_handler(context)

@@ -26,7 +26,7 @@ ORDINARY_SECONDS, EVENTS_SECONDS = 480, 38
 EVENTS = (
     Event("wrong_way", 1),
     Event("speeding", 11),
-    Event("stop", 14, seconds=13),
+    Event("stop", 14, seconds=30),
     Event("u_turn", 26),
 )
 CONFIG = """\
@@ -87,6 +87,7 @@ class Show:
                     raise UserError(f"edgewatchd failed; its log is {log}")
             finally:
                 service.terminate()
+                service.wait()  # after Ctrl-C, Popen itself would not
 
 
 @contextmanager
