@@ -34,7 +34,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", metavar="NAME", help="this box's name in topics; by default its host name")
     add("--state-dir", type=Path, metavar="DIR", help="for the outbox and clips")
     add("--check", action="store_true", help="try the file, cameras, bundles and broker, and exit")
-    add("--compile", action="store_true", help="compile the kernels ahead of a start, and exit")
+    add("--compile", action="store_true", help="compile the kernels, and --bundle's, and exit")
     add("--version", action="store_true", help="print the version, and exit")
     return parser
 
@@ -57,9 +57,11 @@ def _carry_out(options: argparse.Namespace) -> int:
         print(f"edgewatchd {version('edgewatch')}")
         return 0
     if options.compile:
-        from edge.warmup import compile_kernels
+        from edge.bundle import Bundle
+        from edge.settings import Detect
+        from edge.warmup import warm_up
 
-        compile_kernels()
+        warm_up(Bundle.load(options.bundle) if options.bundle else None, Detect())
         return 0
     config = _config(options)
     if options.check:

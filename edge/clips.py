@@ -144,7 +144,7 @@ def _encode(
             first, scale = frame.time, min(PICTURE_WIDTH / max(colour.shape), 1)
             stream.height, stream.width = (round(side * scale / 2) * 2 for side in colour.shape[:2])
         colour = cv2.resize(colour, (stream.width, stream.height), interpolation=cv2.INTER_AREA)
-        picture = av.VideoFrame.from_ndarray(colour, "bgr24")
+        picture = av.VideoFrame.from_ndarray(np.asarray(colour, np.uint8), "bgr24")
         picture.pts = last = max(round((frame.time - first) / TICK), last + 1)
         picture.time_base = TICK
         output.mux(stream.encode(picture))

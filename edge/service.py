@@ -204,7 +204,9 @@ class Service:
 
     def _publish_health(self, cameras: dict[str, CameraHealth], regular: bool) -> None:
         outbox, problems = self.delivery.health().result()
-        problems += filter(None, [self.problem, self.connection and self.connection.problem])
+        problems += filter(
+            None, [self.problem, self.connection.problem if self.connection else None]
+        )
         health = self._reporter.report(cameras, outbox, problems, regular=regular)
         working = sum(camera.state == "ok" for camera in cameras.values())
         summary = "; ".join([f"{working} of {len(cameras)} cameras ok", *health.problems])
@@ -239,4 +241,5 @@ class Service:
 def connection_for(config: Config) -> Connection | None:
     """Not yet started. Raises UserError if a password or a certificate cannot be read."""
     will = topics.status(config.device), topics.OFFLINE
-    return config.broker and Connection(config.broker, f"edgewatch-{config.device}", will=will)
+    client_id = f"edgewatch-{config.device}"
+    return Connection(config.broker, client_id, will=will) if config.broker else None

@@ -1,36 +1,42 @@
 """Running the kernels once, so that compiling or loading them does not hold up a live camera."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
+from msgspec.structs import replace
 
 from edge.bundle import Bundle
 from edge.pipeline import Pipeline
 from edge.settings import Detect
 
-SECONDS = 4  # long enough for every detector to have judged an object
 RATE = 10
-SHAPE = (180, 320)
-SIDE = 40  # pixels, of the thing that crosses the picture
-
-
-def compile_kernels() -> None:
-    warm_up(None, Detect())
+FRAMES = 80
+ENTERS, STOPS = 10, 40  # frame numbers
+SHAPE = (96, 160)
+SIDE = 24  # pixels, of the thing that crosses the picture
 
 
 def warm_up(bundle: Bundle | None, settings: Detect) -> None:
-    """Show a throwaway pipeline something moving. Raises whatever that bundle would raise."""
-    pipeline = Pipeline(bundle, settings)
+    """Show throwaway pipelines a made-up scene. Raises whatever that bundle would raise."""
+    # The scene is not the bundle's view, so with tamper on the learned detectors would not run.
+    trusting = replace(settings, detectors=settings.detectors | {"tamper": False}, ignore=())
+    pipelines = Pipeline(bundle, settings), Pipeline(bundle, trusting)
+    for number, picture in enumerate(_scene()):
+        for pipeline in pipelines:
+            with suppress(OSError):  # on a full disk a kernel cannot be cached, but it is compiled
+                pipeline.process(picture, number / RATE)
+
+
+def _scene() -> Iterator[np.ndarray]:
+    """Something comes in and stops, while the light slowly grows."""
     random = np.random.default_rng(0)
-    scene, thing = (
-        random.integers(low, low + 100, (height // 4, width // 4), np.uint8)
-        .repeat(4, 0)
-        .repeat(4, 1)
-        for low, (height, width) in ((20, SHAPE), (150, (SIDE, SIDE)))
+    ground, thing = (
+        np.kron(random.integers(low, low + 80, (height // 4, width // 4)), np.ones((4, 4)))
+        for low, (height, width) in ((20, SHAPE), (130, (SIDE, SIDE)))
     )
-    for number in range(SECONDS * RATE):
-        picture, left = scene.copy(), 3 * number
-        if number:
+    for number in range(FRAMES):
+        picture, left = ground.copy(), 3 * (min(number, STOPS) - ENTERS)
+        if number >= ENTERS:
             picture[SIDE : 2 * SIDE, left : left + SIDE] = thing
-        with suppress(OSError):  # on a full disk a kernel cannot be cached, but it is compiled
-            pipeline.process(picture, number / RATE)
+        yield (picture * (1 + 0.2 * number / FRAMES)).astype(np.uint8)

@@ -1,6 +1,7 @@
 """One camera in the service: its frames through its pipeline, and its alerts on their way."""
 
 import logging
+import operator
 import secrets
 import time
 from collections import deque
@@ -56,7 +57,7 @@ class _Totals(NamedTuple):
     unsettled: int = 0
 
     def since(self, earlier: "_Totals") -> "_Totals":
-        return self._make(now - then for now, then in zip(self, earlier, strict=True))
+        return _Totals(*map(operator.sub, self, earlier))
 
 
 class Watcher:

@@ -95,7 +95,7 @@ profile=$here/../firmware_configs/$board.toml
 [ -z "$wheels" ] || ls "$wheels"/edgewatch-*.whl >/dev/null 2>&1 || fail "$wheels has no edgewatch wheel"
 [ "$(id -u)" = 0 ] || fail "run it with sudo"
 [ "$(getconf LONG_BIT)" = 64 ] || fail "a 64-bit system is needed"
-if [ -n "$image" ] && [ -n "$(ls -A $state /etc/edgewatch/identity.toml 2>/dev/null | grep -v :$)" ]; then
+if [ -n "$image" ] && [ -n "$(find $state/* /etc/edgewatch/identity.toml 2>/dev/null)" ]; then
     fail "every copy would share this box's past: stop the service, then empty $state and remove /etc/edgewatch/identity.toml"
 fi
 python=$(find_python)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import av
 import cv2
+import numpy as np
 
 from edge.capture.frame import Frame
 
@@ -75,5 +76,7 @@ def _small(frame: Frame) -> Frame:
     if scale >= 1:
         return frame
     colour = cv2.resize(frame.colour(), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    picture = av.VideoFrame.from_ndarray(colour, "bgr24").reformat(format="yuv420p", threads=1)
+    picture = av.VideoFrame.from_ndarray(np.asarray(colour, np.uint8), "bgr24").reformat(
+        format="yuv420p", threads=1
+    )
     return Frame(picture, frame.time)

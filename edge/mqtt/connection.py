@@ -137,12 +137,21 @@ class Connection:
             self._closing.wait(backoff.next())
 
     def _connect(self) -> "_Session":
+        """First without the will, on which some older brokers hang instead of refusing."""
         try:
-            return self._connect_as(paho.MQTTv5)
+            session = self._connect_as(paho.MQTTv5, will=None)
         except _NotUnderstood:
-            return self._connect_as(paho.MQTTv311)
+            return self._connect_as(paho.MQTTv311, self._will)
+        if not self._will:
+            return session
+        session.client.disconnect()
+        session.step(0)
+        session.end()
+        return self._connect_as(paho.MQTTv5, self._will)
 
-    def _connect_as(self, protocol: paho.MQTTProtocolVersion) -> "_Session":
+    def _connect_as(
+        self, protocol: paho.MQTTProtocolVersion, will: tuple[str, bytes] | None
+    ) -> "_Session":
         """A new client each time, as paho's would resend for ever what broke the last link."""
         options: dict[str, Any] = {}
         if protocol == paho.MQTTv5:
@@ -164,8 +173,8 @@ class Connection:
             client.username_pw_set(self.address.username, self.address.password)
         if self._tls:
             client.tls_set_context(self._tls)
-        if self._will:
-            client.will_set(*self._will, qos=1, retain=True)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
         session = _Session(client)
         port = self.address.port or BROKER_PORTS[self.address.scheme]
         client.connect(self.address.host, port, KEEPALIVE, **options)
@@ -194,7 +203,7 @@ class Connection:
 
     def _dispatch(self, client: paho.Client, _: object, message: paho.MQTTMessage) -> None:
         ack = partial(client.ack, message.mid, message.qos)
-        incoming = Incoming(message.topic, message.payload, bool(message.retain), ack)
+        incoming = Incoming(message.topic, bytes(message.payload), bool(message.retain), ack)
         for topic, handler in self._handlers:
             if paho.topic_matches_sub(topic, incoming.topic):
                 with _survived(f"a message on {topic}"):

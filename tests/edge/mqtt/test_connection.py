@@ -1,5 +1,4 @@
 import subprocess
-import sys
 
 import psutil
 import pytest
@@ -7,22 +6,12 @@ import pytest
 from edge.config import Broker
 from edge.errors import UserError
 from edge.mqtt.connection import Connection
-from tests.peers import PATIENCE, Listener, Mosquitto, Process, free_port, program, wait_for
-
-OLD_BROKER = """
-import asyncio, sys
-from amqtt.broker import Broker
-async def main():
-    listeners = {"default": {"type": "tcp", "bind": f"127.0.0.1:{sys.argv[1]}"}}
-    plugins = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
-    await Broker({"listeners": listeners, "plugins": plugins}).start()
-    await asyncio.Event().wait()
-asyncio.run(main())
-"""
+from edge_tools.demo.broker import embedded_broker
+from tests.peers import PATIENCE, Listener, Mosquitto, free_port, program, wait_for
 
 
-def echoes(broker):
-    with Listener(broker) as listener:
+def echoes(broker, **options):
+    with Listener(broker, **options) as listener:
         listener.connection.publish("edgewatch/a", b"hello").result(PATIENCE)
         return wait_for(lambda: listener.payloads("/a")) == [b"hello"]
 
@@ -72,10 +61,10 @@ def test_a_password_is_checked_and_never_shown(tmp_path):
     assert "secret" not in str(refusal.value)
 
 
-def test_a_broker_with_only_mqtt_311_works(tmp_path):
-    port = free_port()
-    with Process([sys.executable, "-c", OLD_BROKER, port], tmp_path / "log", port=port):
-        assert echoes(f"mqtt://127.0.0.1:{port}")
+@pytest.mark.parametrize("will", [None, ("edgewatch/pole/status", b"offline")])
+def test_a_broker_with_only_mqtt_311_works(will):
+    with embedded_broker() as broker:
+        assert echoes(broker, will=will)
 
 
 @pytest.mark.logs_errors

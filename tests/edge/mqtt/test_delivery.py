@@ -68,7 +68,7 @@ def test_a_refused_topic_holds_up_no_other_and_is_sent_once_allowed(tmp_path, mo
     [("max_packet_size", 5), ("max_packet_size", 4), ("message_size_limit", 5)],
 )
 def test_a_snapshot_that_is_too_large_holds_up_nothing(tmp_path, monkeypatch, limit, version):
-    monkeypatch.setattr(Connection, "_connect", lambda self: self._connect_as(version))
+    monkeypatch.setattr(Connection, "_connect", lambda self: self._connect_as(version, None))
     with (
         Mosquitto(tmp_path, f"{OPEN}{limit} 5000") as broker,
         Listener(broker.url) as listener,
