@@ -1,6 +1,7 @@
 """The plaza's layout, and all of it that stands still."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 
 import cv2
@@ -20,7 +21,7 @@ ASPHALT, GRASS, CONCRETE, PAINT = (104, 100, 98), (72, 122, 98), (165, 170, 172)
 
 
 def paint_ground(
-    camera: Camera, width: int, patches: list[tuple[float, float, float, float, Colour]]
+    camera: Camera, width: int, patches: Iterable[tuple[float, float, float, float, Colour]]
 ) -> np.ndarray:
     """Grass under these rectangles (left, right, near, far, colour), all mottled in perspective."""
     canvas = np.full((round(width * ASPECT) * FINE, width * FINE, 3), GRASS, np.uint8)
