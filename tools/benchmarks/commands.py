@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import av
@@ -36,13 +37,10 @@ def scan(bench: Bench) -> Iterator[Figure]:
         what, bundle = f"{what}, {size_of(clip)}", bench.bundle(scene)
         # Start-up is all that the first second costs, for us as for DVR-Scan.
         start = bench.sized(clip, height, 1)
-        _run("scan", start, "--bundle", bundle)
+        scanning = partial(_run, "scan", "--bundle", bundle)
+        scanning(start)
         rounds = [
-            (
-                _after_start(clip, start, lambda path: _run("scan", path, "--bundle", bundle)),  # noqa: B023
-                _after_start(clip, start, _decode),
-            )
-            for _ in range(ROUNDS)
+            [_after_start(clip, start, work) for work in (scanning, _decode)] for _ in range(ROUNDS)
         ]
         ours, decoding = map(min, zip(*rounds, strict=True))
         yield Figure(what, ours, "ms", ("decoding", decoding), DECODING_TARGETS.get(height))

@@ -37,18 +37,7 @@ def cpu(bench: Bench) -> Iterator[Figure]:
     quiet = bench.sized(bench.empty("plaza"), 360, 40)
     for what, trained, clip in ((scene, scene, _busy(bench)), ("empty scene", "plaza", quiet)):
         with _site(bench, clip, trained) as site:
-            settings = site.folder / "motion.conf"
-            settings.write_text(f"{MOTION}netcam_url {site.url}\ntarget_dir {site.folder}\n")
-            motion = peers.Process(["motion", "-n", "-c", settings], site.folder / "motion.log")
-            with motion, site.service() as service:
-                peers.wait_for(lambda: ") connected" in motion.log, "motion to connect")
-                time.sleep(SETTLE_SECONDS)
-                before = [_cpu_seconds(each) for each in (service, motion)]
-                time.sleep(WINDOW_SECONDS)
-                ours, theirs = (
-                    1000 * (_cpu_seconds(each) - earlier) / WINDOW_SECONDS / RATE
-                    for each, earlier in zip((service, motion), before, strict=True)
-                )
+            ours, theirs = _beside_motion(site)
         yield Figure(what, ours, "ms", ("motion", theirs), 0.8)
 
 
@@ -117,6 +106,22 @@ def _site(bench: Bench, clip: Path, scene: str) -> Iterator[_Site]:
     cost_of(EDGEWATCH.with_name("edgewatchd"), "--compile")
     with contextlib.ExitStack() as stack:
         yield _Site(Path(tempfile.mkdtemp(dir=bench.scratch)), bundle, stack, clip)
+
+
+def _beside_motion(site: _Site) -> list[float]:
+    """Milliseconds of CPU for each frame: ours, and motion's."""
+    settings = site.folder / "motion.conf"
+    settings.write_text(f"{MOTION}netcam_url {site.url}\ntarget_dir {site.folder}\n")
+    motion = peers.Process(["motion", "-n", "-c", settings], site.folder / "motion.log")
+    with motion, site.service() as service:
+        peers.wait_for(lambda: ") connected" in motion.log, "motion to connect")
+        time.sleep(SETTLE_SECONDS)
+        before = [_cpu_seconds(each) for each in (service, motion)]
+        time.sleep(WINDOW_SECONDS)
+        return [
+            1000 * (_cpu_seconds(each) - earlier) / WINDOW_SECONDS / RATE
+            for each, earlier in zip((service, motion), before, strict=True)
+        ]
 
 
 def _busy(bench: Bench) -> Path:
