@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ SYSTEM_CONFIG = Path("/etc/edgewatch/config.toml")
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"://\S+", "://...", message)  # a stray URL may hold a password
         self.exit(os.EX_USAGE, f"{self.prog}: {message} (see --help)\n")
 
 
@@ -125,7 +127,7 @@ def _try_files(options: argparse.Namespace) -> None:
 
     if options.bundle:
         Bundle.load(options.bundle)
-    if options.source and "://" in options.source:
+    if options.source and sources.is_url(options.source):
         sources.check_url(options.source)
     elif options.source and not sources.is_live(options.source):
         find_clips([options.source])

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from edge.config import Config
@@ -29,22 +30,28 @@ def serve(config: Config, reread: Callable[[], Config]) -> int:
     start_logging()
     # Where SciPy is installed numba loads its linear algebra, 16 MB that no kernel uses.
     sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
-    coming = [config]
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    while coming:
-        config = coming.pop()
+    before = None
+    while True:
         with _claimed(state_dir(config)) as folder:
             service = Service(config, folder)
-            _handle_signals(service, reread, coming)
+            signal.signal(signal.SIGHUP, partial(_on_hang_up, service, reread))
+            for number in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(number, partial(_on_stop, service))
+            if before and not before.successor:  # told to stop while this one was being made
+                service.stop()
+            before = service
             service.run()
-    return int(any(each.reader.status[0] == "failed" for each in service.watchers.values()))
+        if not service.successor:
+            return int(any(each.reader.status[0] == "failed" for each in service.watchers.values()))
+        config = service.successor
 
 
-def _handle_signals(service: Service, reread: Callable[[], Config], coming: list[Config]) -> None:
-    def stop(*_: object) -> None:
-        coming.clear()
-        service.stop()
+def _on_stop(service: Service, *_: object) -> None:
+    service.stop()
 
+
+def _on_hang_up(service: Service, reread: Callable[[], Config], *_: object) -> None:
     def reload() -> None:
         try:
             config = reread()
@@ -54,12 +61,9 @@ def _handle_signals(service: Service, reread: Callable[[], Config], coming: list
             log.error("%s", service.problem)
             service.report_health()
         else:
-            coming[:] = [config]
-            service.stop(coming_back=True)
+            service.stop(successor=config)
 
-    signal.signal(signal.SIGTERM, stop)
-    signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGHUP, lambda *_: service.call_soon(reload))
+    service.call_soon(reload)
 
 
 @contextmanager

@@ -62,7 +62,8 @@ class Service:
         self._takes: deque[tuple[float, Take]] = deque()  # each with the time to cut it
         self._statuses: dict[str, tuple[str, str | None]] = {}
         self._report_at = time.monotonic() + config.health_seconds
-        self._stopping = self._coming_back = False
+        self._report_soon = self._stopping = False
+        self.successor: Config | None = None  # what a reload goes on with
         self.watchers: dict[str, Watcher] = {}
         self.hooks: Hooks = Agent(self)
         for name, camera in config.cameras.items():
@@ -72,9 +73,12 @@ class Service:
         """Have the loop make this call between two frames."""
         self._calls.put(call)
 
-    def stop(self, *, coming_back: bool = False) -> None:
-        """With `coming_back`, as for a reload, the device is not announced as offline."""
-        self._stopping, self._coming_back = True, coming_back
+    def report_health(self) -> None:
+        """On the next beat, out of turn."""
+        self._report_soon = True
+
+    def stop(self, successor: Config | None = None) -> None:
+        self._stopping, self.successor = True, successor
         self.call_soon(lambda: None)
 
     def run(self) -> None:
@@ -148,8 +152,8 @@ class Service:
         regular = now >= self._report_at
         if regular:
             self._report_at = now + self.config.health_seconds - BEAT_SECONDS / 2
-        if self._statuses_changed() or regular:
-            self.report_health(regular=regular)
+        if self._statuses_changed() or regular or self._report_soon:
+            self._report(regular=regular)
         for watcher in self.watchers.values():
             watcher.set_rate(self._governor.rate)
         if all(watcher.reader.finished for watcher in self.watchers.values()):
@@ -196,9 +200,10 @@ class Service:
     def _connected(self) -> None:
         assert self.connection
         self.connection.publish(topics.status(self.config.device), topics.ONLINE, retain=True)
-        self.call_soon(self.report_health)
+        self.report_health()
 
-    def report_health(self, *, regular: bool = False) -> None:
+    def _report(self, *, regular: bool = False) -> None:
+        self._report_soon = False
         cameras = {name: watcher.health() for name, watcher in self.watchers.items()}
         self.worker.submit(partial(self._publish_health, cameras, regular))
 
@@ -216,7 +221,7 @@ class Service:
             self.connection.publish(topic, encode(health), qos=0, retain=True)
 
     def _shut_down(self) -> None:
-        systemd.notify("RELOADING=1" if self._coming_back else "STOPPING=1")
+        systemd.notify("RELOADING=1" if self.successor else "STOPPING=1")
         for watcher in self.watchers.values():
             watcher.reader.stop()
             watcher.finish()
@@ -224,10 +229,10 @@ class Service:
         self._cut_clips(math.inf)
         self.delivery.flush(STOP_SECONDS)
         self._statuses_changed()
-        self.report_health()
+        self._report()
         self.worker.close(STOP_SECONDS)
         if self.connection:
-            if not self._coming_back:
+            if not self.successor or _seat(self.successor) != _seat(self.config):
                 status = topics.status(self.config.device)
                 with suppress(UserError, TimeoutError):
                     self.connection.publish(status, topics.OFFLINE, retain=True).result(2)
@@ -236,6 +241,11 @@ class Service:
         deadline = time.monotonic() + STOP_SECONDS
         for watcher in self.watchers.values():
             watcher.reader.join(max(deadline - time.monotonic(), 0))
+
+
+def _seat(config: Config) -> tuple[str, str | None]:
+    """Where a device's status stands. A reload that keeps it need not say `offline`."""
+    return config.device, config.broker.url if config.broker else None
 
 
 def connection_for(config: Config) -> Connection | None:

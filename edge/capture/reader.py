@@ -33,6 +33,7 @@ class Reader:
         self._wake, self._clip_seconds = wake, clip_seconds
         self._status: tuple[CameraState, str | None] = ("connecting", None)
         self._waiting: deque[tuple[int, Frame]] = deque(maxlen=MOST_WAITING)
+        self._lock = threading.Lock()
         self._handed = -math.inf
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"camera {name}", daemon=True)
@@ -54,7 +55,8 @@ class Reader:
 
     def take(self) -> tuple[int, Frame] | None:
         """The oldest frame that waits, with the number of its stretch."""
-        return self._waiting.popleft() if self._waiting else None
+        with self._lock:
+            return self._waiting.popleft() if self._waiting else None
 
     def _run(self) -> None:
         raise NotImplementedError
@@ -64,9 +66,12 @@ class Reader:
 
     def _hand_on(self, frame: Frame) -> None:
         self._handed = frame.time
-        self.dropped += (full := len(self._waiting) == MOST_WAITING)
-        self._waiting.append((self.stretch, frame))
-        if not full or len(self._waiting) < MOST_WAITING:  # else it has the old one's wake-up
+        with self._lock:
+            full = len(self._waiting) == MOST_WAITING
+            self._waiting.append((self.stretch, frame))
+        if full:
+            self.dropped += 1  # the oldest, whose wake-up now serves this one
+        else:
             self._wake()
 
     def _break(self) -> None:

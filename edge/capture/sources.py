@@ -1,5 +1,6 @@
 """Opening each kind of live camera."""
 
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import NamedTuple
@@ -25,7 +26,12 @@ class Source(NamedTuple):
 
 def is_live(source: str) -> bool:
     """Whether this names a camera, not a file."""
-    return "://" in source or source.startswith((*USB_PREFIXES, *csi.COMMANDS))
+    return is_url(source) or source.startswith((*USB_PREFIXES, *csi.COMMANDS))
+
+
+def is_url(source: str) -> bool:
+    """Or a mistyped one, whose password must not be repeated as a missing file's name."""
+    return "://" in source or bool(re.match(r"[^/]*:.*@", source))
 
 
 def check_url(url: str) -> None:
@@ -35,11 +41,11 @@ def check_url(url: str) -> None:
 
 def shown(camera: Camera) -> str:
     """The source's name, with nothing in it that could be a password."""
-    return str(camera.address()) if "://" in camera.source else camera.source
+    return str(camera.address()) if is_url(camera.source) else camera.source
 
 
 def open_source(camera: Camera) -> AbstractContextManager[Source]:
-    if "://" in camera.source:
+    if is_url(camera.source):
         return _network(camera)
     return _usb(camera) if camera.source.startswith(USB_PREFIXES) else _csi(camera)
 
@@ -67,6 +73,7 @@ def _network(camera: Camera) -> Iterator[Source]:
     address = camera.address()
     # FFmpeg would otherwise hold back the first 5 s to learn what the decoder soon tells anyway.
     options = {"analyzeduration": "100000", "fpsprobesize": "0"}
+    options["http_proxy"] = ""  # whatever the environment names; it would see the password
     if address.scheme.startswith("rtsp"):
         options |= {
             "rtsp_transport": camera.transport,

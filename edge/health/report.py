@@ -14,6 +14,8 @@ from edge.health import board, clock
 from edge.health.governor import Governor
 from edge.mqtt.messages import CameraHealth, Health, OutboxHealth
 
+IDLE_TIMES = ("idle", "iowait")
+
 
 class Reporter:
     """Rates are since the report before. It runs programs, so keep it off the loop."""
@@ -75,7 +77,8 @@ class Reporter:
         """Of the whole machine, which is what draws the power."""
         before, self._machine = self._machine, psutil.cpu_times()
         total = sum(self._machine) - sum(before)
-        return min(max(1 - (self._machine.idle - before.idle) / total, 0), 1) if total > 0 else 0.0
+        idle = sum(getattr(self._machine, key, 0) - getattr(before, key, 0) for key in IDLE_TIMES)
+        return min(max(1 - idle / total, 0), 1) if total > 0 else 0.0
 
     def _disk_free_mb(self) -> float | None:
         with suppress(OSError):

@@ -37,6 +37,7 @@ def test_help_imports_nothing_heavy():
         ("--source pi-csi:0 --broker localhost", "must start with mqtt://"),
         ("--source pi-csi:0 --device a/b", "device name 'a/b'"),
         ("--source rtps://cam:secret@127.0.0.1/", "must start with one of rtsp://"),
+        ("--source cam:secret@127.0.0.1/", "not of the form SCHEME://"),
         ("--config notes.txt", "camera has no source"),
     ],
 )
