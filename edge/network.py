@@ -41,9 +41,12 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # spare threads spin
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4  # a failure is raised; it need not be printed too
-        self._session = onnxruntime.InferenceSession(
-            model.tobytes(), options, ["CPUExecutionProvider"]
-        )
+        try:
+            self._session = onnxruntime.InferenceSession(
+                model.tobytes(), options, ["CPUExecutionProvider"]
+            )
+        except Exception as error:  # onnxruntime's errors have no narrower base
+            raise ValueError("the network does not load") from error
         self.knowledge = np.full(SLOTS, np.array((-1, 0), KNOWLEDGE))  # a key is at key % SLOTS
         self.calls = 0
 

@@ -88,10 +88,10 @@ class Observer:
         observation.stills = self._stills.step(picture, objects, seconds)
         observation.views = self._views.step(picture, seconds)
         if len(objects):
-            edges = self._edges
+            edges, background = self._edges, self._background.picture
             live = edges.table[: edges.count]
-            measure_gaits(objects, live, edges.clock, edges.frame, picture, self._last)
+            measure_gaits(objects, live, edges.clock, edges.frame, picture, self._last, background)
             self._sampled = not self._sampled  # looks change slowly: every other step will do
             if self._sampled:
-                observation.blocks = sample_blocks(objects, live, picture, self._background.picture)
+                observation.blocks = sample_blocks(objects, live, picture, background)
         return observation

@@ -1,6 +1,6 @@
 """Fits the movement detector: what is usual, the network, and the patterns for the automaton."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -28,13 +28,14 @@ from edge.strings import (
 )
 from edge_tools.training.lessons import accept, subjects
 from edge_tools.training.network import fit_network
-from edge_tools.training.tracks import Tracks
+from edge_tools.training.tracks import Tracks, centres
 from edge_tools.training.usual import fit_usual, with_traffic_of
 
 PARTS = 4  # each part of the footage is spelt against the traffic of the others, as new footage is
 FASTER = (1.3, 4.0)  # made-up speeds are so many times the real ones
 BRISK = 3  # the speed class from which a made-up speed is more than the scene really shows
-DOUBT = 3.0  # crossings of the scene, each odd, that the footage may just have missed
+DOUBT = 3.0  # crossings of the scene, unlike the others, that the footage may just have missed
+HURRIED, HURRY = (1.1, 1.45), 0.1  # so much faster, at least this share of traffic may well go
 NORMAL_SHARE = 0.99  # of ordinary steps, made of the commonest symbols, that patterns may cover
 MOST_COMMON = 24  # symbols; bounds the automaton at about 16,000 states
 NORMAL_RARITY = 0.7  # no pattern that the network grades above this is normal
@@ -86,39 +87,50 @@ def _held_out_keys(tracks: Tracks, usual: np.ndarray, aspect: float) -> np.ndarr
     )
 
 
-def _made_up(tracks: Tracks, usual: np.ndarray) -> Iterator[np.ndarray]:
-    """Keys of the same tracks made faster, reversed, turned and displaced, less what is usual."""
-    random = np.random.default_rng(0)
+def _altered(
+    tracks: Tracks, usual: np.ndarray, factor: np.ndarray, shift: np.ndarray | None = None
+) -> np.ndarray:
+    """Keys of the tracks with each velocity times a complex factor, and each place shifted."""
+    objects = tracks.objects.copy()
+    velocity = objects["velocity"] @ [1, 1j] * factor
+    objects["velocity"] = np.c_[velocity.real, velocity.imag]
+    if shift is not None:
+        middles = centres(objects)
+        objects["box"] += np.tile((middles + shift) % 1 - middles, 2)
+    return _keys(Tracks(objects, tracks.track, tracks.time), usual)
 
-    def altered(turn: complex | np.ndarray, shift: np.ndarray | None = None) -> np.ndarray:
-        objects = tracks.objects.copy()
-        velocity = objects["velocity"] @ [1, 1j] * turn
-        objects["velocity"] = np.c_[velocity.real, velocity.imag]
-        if shift is not None:
-            objects["box"] = np.tile((objects["box"][:, :2] + shift) % 1, 2)
-        return _keys(Tracks(objects, tracks.track, tracks.time), usual)
+
+def _ending_in(keys: np.ndarray, symbols: np.ndarray) -> np.ndarray:
+    return keys[np.isin(keys % ALPHABET, symbols)]
+
+
+def _teach(real: np.ndarray, tracks: Tracks, usual: np.ndarray) -> np.ndarray:
+    """The network, fitted to tell the real strings from the same tracks made odd."""
+    random = np.random.default_rng(0)
 
     def per_track(low: float, high: float) -> np.ndarray:
         return random.uniform(low, high, len(tracks))[tracks.track]
 
-    keys = altered(np.exp(per_track(*np.log(FASTER))))
-    yield keys[np.isin(keys % ALPHABET, SYMBOLS[:, BRISK:])]
-    for keys in (
-        altered(-1),
-        altered(1j * np.sign(per_track(-1, 1))),
-        altered(1, np.c_[per_track(0, 1), per_track(0, 1)]),
-    ):
-        yield keys[np.isin(keys % ALPHABET, SYMBOLS[[ACROSS, AGAINST, ASTRAY]])]
-
-
-def _teach(real: np.ndarray, tracks: Tracks, usual: np.ndarray) -> np.ndarray:
-    """The network. A few stock strings on each side keep it sane when the footage has little."""
-    faster, *astray = _made_up(tracks, usual)
-    odd = np.concatenate(astray)
-    crossings = usual["traffic"][..., 0].sum() / GRID
-    doubted = odd[:: max(round(len(odd) * (crossings + DOUBT) / DOUBT / max(len(real), 1)), 1)]
+    faster = _altered(tracks, usual, np.exp(per_track(*np.log(FASTER))))
+    turned = _altered(tracks, usual, 1j * np.sign(per_track(-1, 1)))
+    backwards = _altered(tracks, usual, np.array(-1))
+    displaced = _altered(tracks, usual, np.array(1), np.c_[per_track(0, 1), per_track(0, 1)])
+    # Made-up cases that the scene really shows are dropped.
+    faster = _ending_in(faster, SYMBOLS[:, BRISK:])
+    astray = _ending_in(np.r_[turned, backwards, displaced], SYMBOLS[[ACROSS, AGAINST, ASTRAY]])
+    # The footage may have missed ordinary things a little faster, or in a place not yet seen.
+    doubt = DOUBT / (DOUBT + usual["traffic"][..., 0].sum() / GRID)
+    hurried = _some(_altered(tracks, usual, per_track(*HURRIED)), max(doubt, HURRY) * len(real))
+    elsewhere = _some(_ending_in(displaced, SYMBOLS[ASTRAY]), doubt * len(real))
+    # A few stock strings on each side keep it sane when the footage has next to none.
     plain = _stock([STILL, *SYMBOLS[[WITH, UNSURE], :BRISK].ravel()])
-    return fit_network(np.r_[real, doubted, plain], np.r_[faster, odd, _stock(SYMBOLS[:, -1])])
+    return fit_network(
+        np.r_[real, hurried, elsewhere, plain], np.r_[faster, astray, _stock(SYMBOLS[:, -1])]
+    )
+
+
+def _some(keys: np.ndarray, count: float) -> np.ndarray:
+    return keys[np.linspace(0, len(keys) - 1, round(count) if len(keys) else 0).astype(int)]
 
 
 def _stock(symbols: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import pytest
+
+from edge.errors import UserError
+from edge_tools.training import trainer
+from edge_tools.training.trainer import train
+from tests.simulated import alerts, recordings
+from tests.tiles import (
+    LANES,
+    PACE,
+    SPEEDING,
+    WIDTH,
+    WRONG_WAY,
+    Tile,
+    film,
+    traffic,
+    traffic_bundle,
+    traffic_recordings,
+)
+
+CRAWLING = Tile(1, 0, LANES[2], PACE / 3)
+
+
+def kinds(bundle, tile, seconds=7):
+    return [alert.kind for alert in alerts(bundle, film([tile], seconds))]
+
+
+def lesson(tiles, verdict, box=None):
+    (recording,) = recordings(film(tiles, 7))
+    return replace(recording, verdict=verdict, box=box)
+
+
+def test_the_same_footage_gives_the_same_bytes():
+    assert train(traffic_recordings()).to_bytes() == traffic_bundle().to_bytes()
+
+
+def test_footage_in_which_nothing_moves_makes_any_movement_rare():
+    bundle = train(recordings(film([], 10)))
+    assert any("any movement will be reported" in note for note in bundle.info.notes)
+    assert kinds(bundle, WRONG_WAY) == kinds(bundle, CRAWLING) == ["unusual_movement"]
+
+
+def test_thin_footage_is_named_and_makes_it_cautious():
+    bundle = train(recordings(film(traffic(2), 8)))
+    assert any("too short" in note for note in bundle.info.notes)
+    assert any("thinly seen" in note for note in bundle.info.notes)
+    assert kinds(bundle, WRONG_WAY) == []
+
+
+@pytest.mark.parametrize(("seconds", "fps", "cause"), [(1, 10, "only 0.8 s"), (20, 1, "every 1.0")])
+def test_footage_that_can_teach_nothing_is_refused(seconds, fps, cause):
+    with pytest.raises(UserError, match=cause):
+        train(recordings(film(traffic(9), seconds, fps)))
+
+
+def test_rare_events_in_the_footage_stay_rare_and_are_listed():
+    odd = [replace(WRONG_WAY, at=3), replace(WRONG_WAY, at=30)]
+    bundle = train([*traffic_recordings(), *recordings(film(odd, 37))])
+    assert kinds(bundle, WRONG_WAY) == ["wrong_way"]
+    assert all("where traffic moves right" in one.reason for one in bundle.info.oddest[:2])
+
+
+@pytest.mark.parametrize(
+    ("false", "other", "kind"),
+    [(WRONG_WAY, SPEEDING, "too_fast"), (SPEEDING, WRONG_WAY, "wrong_way")],
+)
+def test_what_is_marked_ordinary_stops_alerting_and_the_rest_does_not(false, other, kind):
+    marked = next(a for a in alerts(traffic_bundle(), film([false, other], 7)) if a.kind != kind)
+    bundle = train([*traffic_recordings(), lesson([false, other], "ordinary", marked.box)])
+    assert (kinds(bundle, false), kinds(bundle, other)) == ([], [kind])
+
+
+def test_what_is_marked_rare_begins_to_alert():
+    bundle = train([*traffic_recordings(), lesson([CRAWLING], "rare")])
+    assert kinds(traffic_bundle(), CRAWLING) == []
+    assert kinds(bundle, replace(CRAWLING, x=WIDTH / 4, y=LANES[0])) == ["unusual_movement"]
+    assert alerts(bundle, film(traffic(15), 15)) == []
+
+
+def test_long_footage_is_sampled_from_end_to_end(monkeypatch):
+    monkeypatch.setattr(trainer, "MOST_SECONDS", 600)
+    minutes = (replace(traffic_recordings()[0], name=f"{n:03}") for n in range(200))
+    kept, seconds, clips = trainer._sample(minutes, trainer.DEFAULTS)
+    assert (len(kept), clips, round(seconds / 60)) == (10, 200, 199)
+    assert kept[0].name < "050" and kept[-1].name > "150"
