@@ -1,0 +1,38 @@
+"""numba's cache of compiled kernels, made fit for a small box with a fragile card.
+
+This leans on numba's internals, so pyproject.toml holds numba below its next version.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from llvmlite.binding import add_symbol
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime._nrt_python import c_helpers
+
+# All that a cached kernel needs of numba's runtime. Starting the whole runtime, as numba does
+# before it looks in the cache, compiles code and costs 30 MB.
+for name, address in c_helpers.items():
+    add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return self._load_overload(sig, target_context)
+        except Exception:  # a file torn by a power cut: forget it, and compile again
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # a full disk, or a torn file that could not be replaced
+            super().save_overload(sig, data)
+
+
+def cache_for(function: Callable) -> FunctionCache | NullCache:
+    try:
+        return _Cache(function)
+    except RuntimeError:  # no folder can be written, as when the card has gone read-only
+        return NullCache()
