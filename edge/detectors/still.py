@@ -25,12 +25,18 @@ PLACE = np.dtype(
     ]
 )
 LEAST_PASSES = 2.5  # for a place to have traffic
+ROAD_PASSES = 5  # and for all of it going one way to be no chance
 ONE_WAY = 0.8  # length of `flow`
 UPRIGHT = 1.4  # height over width, from which a shape may be a person's
 SLENDER = 2.2  # and from which it is hardly luggage
 VEHICLE_SIZE = 0.6  # of the traffic's usual width and height that a vehicle has at least
 VEHICLE_AMONG_PEOPLE = 2.5  # times a walker's width; wider than two side by side
-LARGEST_OBJECT = 0.08  # of the picture; a train is no parcel
+LARGEST_OBJECT = 0.05  # of the picture; a train is no parcel
+BORDER = 0.02  # of the picture, which may be a black frame
+QUEUE_SECONDS = 30.0  # for which a queue's place stays one, while its head moves off
+NOTE_SECONDS = 4.0  # between notes of where queues are
+AT_HALT = 0.1  # of a region's box that lies where vehicles halt, for it to be a queue there
+IN_QUEUE = 0.4  # of a region's middle that lies in such a place
 QUEUE_GAP = 2.5  # in a vehicle's own lengths, up to the middle of the one that it waits behind
 QUEUE_ANGLE = math.cos(math.radians(35))
 SAME_THING = 0.3  # of a reported thing's box that a region must cover for it to be there still
@@ -62,6 +68,8 @@ class StillScorer:
         waits = [area.still_seconds or math.inf for area in settings.areas]
         self._soonest = min(settings.still_seconds, ABSORB_SECONDS - LAST_LOOK_SECONDS, *waits)
         self._watches: list[_Watch] = []
+        self._queued = np.full((GRID, GRID), -np.inf)  # when something last waited in each cell
+        self._has_halts, self._noted = bool(self._places["halts"].any()), -math.inf
         self._last = b""
         self._covered: list[_Watch] = []
 
@@ -81,6 +89,8 @@ class StillScorer:
         for watch in self._watches:
             if watch.absorbed and _covers(stills, watch.finding.box, gone=True):
                 watch.absorbed, watch.seen = False, -math.inf
+        if self._has_halts and time - self._noted >= NOTE_SECONDS:
+            self._note_queues(stills, time)
         for row in stills[stills["age"] >= self._soonest]:
             box, gone = tuple(row["box"].tolist()), bool(row["gone"])
             if not any(_covers(row[None], one.finding.box, gone) for one in self._watches):
@@ -94,7 +104,7 @@ class StillScorer:
     def _consider(
         self, row: np.void, box: Box, stills: np.ndarray, aspect: float, time: float
     ) -> None:
-        kind = self._kind(row, stills, aspect)
+        kind = self._kind(row, stills, aspect, time)
         if kind is None:
             return
         waited = float(row["age" if kind == "stopped" else "alone"])
@@ -103,19 +113,35 @@ class StillScorer:
             finding = Finding(kind, SCORE, box, REASONS[kind].format(wait), time - waited)
             self._watches.append(_Watch(finding, time + wait - waited, time, waited < wait))
 
-    def _kind(self, row: np.void, stills: np.ndarray, aspect: float) -> Kind | None:
+    def _kind(self, row: np.void, stills: np.ndarray, aspect: float, time: float) -> Kind | None:
         around = self._places[cells(row["box"])]
         middle = self._places[cells(row["box"], 0.5)]
         place = middle.flat[middle["passes"].argmax()]
         busy = place["passes"] >= LEAST_PASSES
         if busy and _is_vehicle(row, place, aspect):
-            waits = around["halts"].any() or _queues(row, stills, place["flow"], aspect)
-            return None if waits or row["gone"] or not row["tracked"] else "stopped"
+            if _queues(row, stills, place["flow"], aspect):
+                self._note_queue(row["box"], place["flow"], time)
+            queued = time - self._queued[cells(row["box"], 0.5)] < QUEUE_SECONDS
+            waits = middle["halts"].any() or queued.mean() >= IN_QUEUE
+            return "stopped" if row["tracked"] and not (waits or row["gone"]) else None
         if not is_object(row, aspect) or around["changes"].any():
             return None
         if _is_road(place) and around["halts"].any():
             return None  # a part of a waiting vehicle
         return "removed_object" if row["gone"] else "left_object"
+
+    def _note_queues(self, stills: np.ndarray, time: float) -> None:
+        """A queue reaches back from where vehicles ordinarily halt, however long it grows."""
+        self._noted = time
+        for box in stills["box"][~stills["gone"]]:
+            under = self._places[cells(box)]
+            if under["halts"].mean() >= AT_HALT:
+                self._note_queue(box, under["flow"][under["halts"]].mean(axis=0), time)
+
+    def _note_queue(self, box: np.ndarray, flow: np.ndarray, time: float) -> None:
+        """A slanting queue's box also covers the lanes that go the other way."""
+        under = cells(box)
+        self._queued[under][self._places["flow"][under] @ flow >= 0] = time
 
 
 def cells(box: np.ndarray, share: float = 1.0) -> tuple[slice, slice]:
@@ -138,22 +164,25 @@ def sizes(boxes: np.ndarray, aspect: float) -> np.ndarray:
 def is_object(row: np.void, aspect: float) -> bool:
     """Whether it is luggage or the like. What the picture's edge cuts could be part of anything."""
     width, height = sizes(row["box"], aspect)
-    whole = row["box"].min() > 0 and row["box"].max() < 1
+    whole = row["box"].min() > BORDER and row["box"].max() < 1 - BORDER
     small = height < SLENDER * width and width * height < LARGEST_OBJECT * aspect
     return bool(row["carried"] and not row["restless"] and whole and small)
 
 
 def _is_road(place: np.void) -> bool:
-    return bool(place["passes"] >= LEAST_PASSES and math.hypot(*place["flow"]) >= ONE_WAY)
+    return bool(place["passes"] >= ROAD_PASSES and math.hypot(*place["flow"]) >= ONE_WAY)
 
 
 def _is_vehicle(row: np.void, place: np.void, aspect: float) -> bool:
     (width, height), (usual_width, usual_height) = sizes(row["box"], aspect), place["size"]
     if width < VEHICLE_SIZE * usual_width or height < VEHICLE_SIZE * usual_height:
         return False
-    if usual_height >= UPRIGHT * usual_width:  # the traffic here is on foot
-        return bool(width >= VEHICLE_AMONG_PEOPLE * usual_width and not row["restless"])
-    return bool(height < UPRIGHT * width and (_is_road(place) or not row["restless"]))
+    on_foot = usual_height >= UPRIGHT * usual_width
+    if _is_road(place) and not on_foot and height < UPRIGHT * width:
+        return True  # however it stirs: hazard lights flash, and other traffic passes before it
+    if row["restless"] or height >= (SLENDER if _is_road(place) else 1) * width:
+        return False
+    return bool(_is_road(place) or not on_foot or width >= VEHICLE_AMONG_PEOPLE * usual_width)
 
 
 def _queues(row: np.void, stills: np.ndarray, flow: np.ndarray, aspect: float) -> bool:

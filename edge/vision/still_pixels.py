@@ -11,13 +11,15 @@ from edge.vision.jit import inlined, kernel
 SETTLE = 4  # looks for which a pixel must hold its value to be still
 FIRM = 16  # looks for which a still pixel keeps its value while something hides it
 TRUSTED = 5  # looks that must confirm the scene before a difference from it means anything
+NATIVE = 236  # of `tenure`: what was there from the start is a fixture sooner than a latecomer
 VISIT = 14  # looks after something moved at a place during which a thing may settle there
 WARY = 8  # there the scene is followed at one look in so many, or a grey coat would become it
 LINGERING = 10  # of `life`: four looks running, which a passer-by does not reach
-LEAST_CONTRAST = 7  # grey levels that a difference must reach, beyond noise and an 8th of the light
+PASSING = 0.25  # of its own height a second; a stroll is 0.5
+STEADY_PASSING = 0.3  # of an object's steadiness; less is a step aside or a gesture
 UNIT = 128  # a gain of one; so that a grey level times a gain fits in 16 bits
-GAIN_STEP = 3  # in 128ths: a smaller change of exposure is followed like any change of light
-UPHEAVAL = 0.5  # of the picture unexplained, beyond which no pixel is believed
+GAIN_STEP = 8  # in 128ths: a smaller change of exposure is followed like any change of light
+SPREAD = 3  # pixels across which columns share their gains, so that none is left behind
 WIDEST = 256  # pixels; layers of a fixed width let the compiler see that they do not overlap
 
 # One row of pixels in each layer.
@@ -27,6 +29,8 @@ ROW = np.dtype(
         ("last", "u1", WIDEST),  # at the look before
         ("scene", "u1", WIDEST),  # what is there when nothing stands before it
         ("trust", "u1", WIDEST),  # looks that have confirmed that
+        ("tenure", "u1", WIDEST),  # likewise, but from NATIVE for the scene as it was first seen
+        ("gain", "u1", WIDEST),  # of the present light against the scene's, near here
         ("differs", "u1", WIDEST),  # 1 where no change of light turns `scene` into `now`
         ("history", "u1", WIDEST),  # bit n is `differs` n looks ago
         ("life", "u1", WIDEST),  # rises while it differs or flickers, and falls otherwise
@@ -97,21 +101,25 @@ def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
     Light changes smoothly across a picture, and a thing has an edge. So a gain is carried down
     each column and then up it, following what it nearly explains and passing over what it does not.
     """
-    gains = np.empty(width, np.int16)
+    carried = np.empty(width + 2 * SPREAD, np.int16)
+    gains, before, after = carried[SPREAD:], carried[:width], carried[2 * SPREAD :]
     count = 0
     for upward in range(2):
-        gains[:] = gain
+        carried[:] = gain
         count = 0
         for y in range(len(rows)):
             row = rows[len(rows) - 1 - y if upward else y]
+            for x in range(width):
+                row.gain[x] = int16(before[x] + after[x] + 2 * gains[x] + 2) >> 2
             found = int16(0)
             for x in range(width):
-                expected = _lit(row.scene[x], gains[x])
-                differs = _gap(row.now[x], expected) > int16(least + (expected >> 3))
-                nearer = int16(gains[x] + (int16(row.now[x] - expected + 2) >> 2))
-                gains[x] = gains[x] if differs else min(max(nearer, int16(0)), int16(255))
+                lit = _lit(row.scene[x], row.gain[x])
+                differs = _gap(row.now[x], lit) > int16(least + (lit >> 4))
+                nearer = int16(row.gain[x] + (int16(row.now[x] - lit + 1) >> 1))
+                gains[x] = row.gain[x] if differs else min(max(nearer, int16(0)), int16(255))
                 row.differs[x] = differs & (row.differs[x] | (not upward))
                 found = int16(found + row.differs[x])
+            carried[:SPREAD], carried[-SPREAD:] = gains[0], gains[width - 1]
             count += found
     return count
 
@@ -151,6 +159,7 @@ def _learn(row: np.record, x: int, everywhere: bool) -> None:
     follow = shows & ((visit == 0) | everywhere)
     row.scene[x] = now if idle else _towards(scene, now) if follow else scene
     row.trust[x] = SETTLE if idle else trust + (shows & (trust < 255))
+    row.tenure[x] = 0 if idle else row.tenure[x] + (shows & (row.tenure[x] < 255))
     row.hold[x] = 0 if idle else row.hold[x]
     row.visit[x] = visit - (visit > 0)
     row.history[x] = 0 if idle else row.history[x] << 1 | row.differs[x]
@@ -180,22 +189,30 @@ def visit(rows: np.ndarray, left: int, top: int, right: int, bottom: int, margin
 
 @kernel
 def note_movers(rows: np.ndarray, width: int, objects: np.ndarray) -> None:
-    """An object's box holds only the edges that were followed, so it is given a wide margin."""
+    """Things may settle near any object; and what a passer-by covers is not lingering.
+
+    An object's box holds only the edges that were followed, so it is given a margin.
+    """
     for one in objects:
         left, right = int(one.box[0] * width), int(one.box[2] * width)
         top, bottom = int(one.box[1] * len(rows)), int(one.box[3] * len(rows))
         visit(rows, left, top, right, bottom, 4 + max(right - left, bottom - top) // 3)
+        pace = (abs(one.velocity[0]) + abs(one.velocity[1])) * width
+        if pace > PASSING * (bottom - top) and one.steadiness >= STEADY_PASSING:
+            for row in rows[max(top - 2, 0) : bottom + 3]:
+                row.life[max(left - 2, 0) : right + 3] = 0
 
 
 @kernel
 def begin(rows: np.ndarray, width: int) -> None:
-    """Take the picture as the scene, except for what is still: behind that, guess from its side."""
+    """Take the picture as the scene. Behind what is still, light the old one as its side is lit."""
     for row in rows:
+        gain = beside = UNIT
         for x in range(width):
             if row.hold[x] >= SETTLE:
                 row.held[x] = row.now[x]
-                hidden = x and row.hold[x - 1] >= SETTLE
-                row.scene[x] = row.scene[x - 1] if hidden else row.now[max(x - 2, 0)]
+                row.scene[x] = min(row.scene[x] * gain // UNIT, 255)
             else:
-                row.scene[x] = row.now[x]
+                gain, beside = beside, (row.now[x] + 1) * UNIT // (row.scene[x] + 1)
+                row.scene[x], row.tenure[x] = row.now[x], NATIVE
                 row.trust[x] = row.hold[x] = row.history[x] = 0

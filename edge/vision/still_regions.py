@@ -9,6 +9,8 @@ LEAST_PIXELS = 12  # of the halved picture: about 7 x 7 of the analysed one
 LEAST_SIDE = 3  # a thinner region is an edge of the scene that has shifted
 REACH = ((1, 0), (-1, 0), (0, 1), (0, -1), (2, 2), (2, -2), (-2, 2), (-2, -2))  # bridges cracks
 SIDES = ((2, 0), (-2, 0), (0, 2), (0, -2))  # far enough to be clear of a blurred outline
+TREMOR = 3  # times the scene's stir that a thing may show, as its edges are sharper
+PALE = 0.5  # of a region's mean contrast
 ARRIVAL = 0b11 << SETTLE - 1  # bits of `history`: the looks as a new pixel came to rest
 # A still pixel's mark: not yet gathered, gathered, or what its region was then taken for.
 FREE, SCRAP, NOTHING, FAINT, ALIVE, THING = range(6)
@@ -26,7 +28,7 @@ REGION = np.dtype(
         ("outline", "f4"),  # the share of its outline's contrast that is new, not the scene's own
         ("sheer", "f4"),  # correlation of its texture with the scene's: near 1 for light or shade
         ("stir", "f4"),  # about how many pixels it has moved since the last look
-        ("trust", "f4"),  # looks for which the scene behind it had been seen
+        ("tenure", "f4"),  # of the scene behind it
     ]
 )
 
@@ -43,8 +45,6 @@ def _gather(rows: np.ndarray, width: int, members: np.ndarray, region: np.record
     while at < end:
         x, y = members[at, 0], members[at, 1]
         at += 1
-        region.left, region.right = min(region.left, x), max(region.right, x + 1)
-        region.top, region.bottom = min(region.top, y), max(region.bottom, y + 1)
         for dx, dy in REACH:
             if _inside(rows, width, x + dx, y + dy):
                 row = rows[y + dy]
@@ -56,15 +56,33 @@ def _gather(rows: np.ndarray, width: int, members: np.ndarray, region: np.record
 
 
 @inlined
+def _frame(rows: np.ndarray, pixels: np.ndarray, out: np.record) -> None:
+    """Put the box round what stands out, and so leave out shadows and reflections."""
+    left = top = 1 << 14
+    right = bottom = 0
+    for index in range(len(pixels)):
+        x, y = pixels[index, 0], pixels[index, 1]
+        if abs(np.int32(rows[y].held[x]) - rows[y].scene[x]) >= PALE * out.contrast:
+            left, top = min(left, x), min(top, y)
+            right, bottom = max(right, x + 1), max(bottom, y + 1)
+    out.left, out.top, out.right, out.bottom = left, top, right, bottom
+
+
+@inlined
+def _change(row: np.record, x: int, noise: int) -> int:
+    return max(abs(np.int32(row.now[x]) - row.last[x]) - 2 * noise - 2, 0)
+
+
+@inlined
 def _measure(rows: np.ndarray, width: int, pixels: np.ndarray, noise: int, out: np.record) -> None:
-    contrast = trust = change = alike = within = 0
+    contrast = tenure = change = alike = within = 0
     new = old = slopes = own = behind = 1
     for index in range(len(pixels)):
         x, y = pixels[index, 0], pixels[index, 1]
         row = rows[y]
         held, scene = np.int32(row.held[x]), np.int32(row.scene[x])
-        contrast, trust = contrast + abs(held - scene), trust + np.int32(row.trust[x])
-        change += max(abs(np.int32(row.now[x]) - row.last[x]) - 2 * noise - 2, 0)
+        contrast, tenure = contrast + abs(held - scene), tenure + np.int32(row.tenure[x])
+        change += _change(row, x, noise) * (row.life[x] >= LINGERING)  # not by a passer-by
         for dx, dy in SIDES:
             if _inside(rows, width, x + dx, y + dy):
                 other = rows[y + dy]
@@ -77,10 +95,24 @@ def _measure(rows: np.ndarray, width: int, pixels: np.ndarray, noise: int, out: 
                     slope = held - other.scene[x + dx]
                     new, old = new + abs(slope), old + abs(ground)
                 slopes += abs(slope)
-    out.contrast, out.trust = contrast / len(pixels), trust / len(pixels)
+    out.contrast, out.tenure = contrast / len(pixels), tenure / len(pixels)
     out.outline, out.sheer = new / (new + old), alike / np.sqrt(float(own) * behind)
     out.solid = within / (len(SIDES) * len(pixels))
     out.stir = change * 8 / slopes  # four sides, each two pixels away
+
+
+@inlined
+def _tremor(rows: np.ndarray, width: int, noise: int) -> float:
+    """The stir of the scene itself: what steadying has left of the camera's shake."""
+    change, slopes = 0, 1
+    for y in range(1, len(rows) - 2, 8):
+        row = rows[y]
+        for x in range(y % 3, width - 2, 3):
+            if not row.history[x] & 3:
+                level = np.int32(row.now[x])
+                change += _change(row, x, noise)
+                slopes += abs(level - row.now[x + 2]) + abs(level - rows[y + 2].now[x])
+    return change * 4 / slopes
 
 
 @kernel
@@ -95,13 +127,16 @@ def find(rows: np.ndarray, width: int, noise: int, members: np.ndarray, out: np.
             if row.hold[x] >= SETTLE and row.mark[x] == FREE and count < len(out):
                 row.mark[x], members[used, 0], members[used, 1] = SCRAP, x, y
                 region = out[count]
-                region.left, region.top, region.right, region.bottom = x, y, x, y
                 region.first = used
                 _gather(rows, width, members, region)
-                side = min(region.right - region.left, region.bottom - region.top)
-                if region.end - used >= LEAST_PIXELS and side >= LEAST_SIDE:
+                if region.end - used >= LEAST_PIXELS:
                     _measure(rows, width, members[used : region.end], noise, region)
-                    count, used = count + 1, region.end
+                    _frame(rows, members[used : region.end], region)
+                    if min(region.right - region.left, region.bottom - region.top) >= LEAST_SIDE:
+                        count, used = count + 1, region.end
+    tremor = _tremor(rows, width, noise) if count else 0.0
+    for region in out[:count]:
+        region.stir -= TREMOR * tremor
     return count
 
 
@@ -111,12 +146,16 @@ def _arriving(row: np.record, x: int) -> bool:
 
 
 @kernel
-def arrival_height(rows: np.ndarray, width: int, start_x: int, start_y: int) -> int:
-    """The height of the whole shape that a new still pixel was part of as it came to rest."""
+def arrival_height(rows: np.ndarray, width: int, pixels: np.ndarray) -> int:
+    """The height of the whole shape that a region's new pixels were part of as they came to rest."""
     seen = np.zeros((len(rows), width), np.bool_)
-    queue = np.empty((seen.size + 1, 2), np.int16)
-    queue[0, 0], queue[0, 1], at, end = start_x, start_y, 0, 1
-    top = bottom = start_y
+    queue = np.empty((seen.size, 2), np.int16)
+    at = end = bottom = 0
+    top = len(rows)
+    for index in range(len(pixels)):
+        x, y = pixels[index, 0] & ~1, pixels[index, 1] & ~1  # every other pixel is plenty
+        if not (rows[pixels[index, 1]].known[pixels[index, 0]] or seen[y, x]):
+            seen[y, x], queue[end, 0], queue[end, 1], end = True, x, y, end + 1
     while at < end:
         x, y = queue[at, 0], queue[at, 1]
         top, bottom, at = min(top, y), max(bottom, y), at + 1
@@ -138,11 +177,13 @@ def company(
     Other things are no company, except straight above or below: a person can come apart so.
     """
     moving = still = 0
-    left, right = max(region.left - across, 0), min(region.right + across, width)
-    for y in range(max(region.top - down, 0), min(region.bottom + down, len(rows))):
-        life, hold, mark = rows[y].life[left:], rows[y].hold[left:], rows[y].mark[left:]
-        for x in range(right - left):
-            moving += (life[x] >= LINGERING) & (hold[x] < SETTLE)
+    left, right = max(region.left - across, 0), min(region.right + across, width) + 1
+    for y in range(max(region.top - down, 1), min(region.bottom + down, len(rows))):
+        row, above = rows[y], rows[y - 1].life[left:]
+        life, hold, mark = row.life[left:], row.hold[left:], row.mark[left:]
+        for x in range(right - left - 1):
+            thick = min(life[x], life[x + 1], above[x]) >= LINGERING  # not a trembling edge
+            moving += thick & (hold[x] < SETTLE)
             still += (mark[x] == ALIVE) | (mark[x] == FAINT)
         if not region.top <= y < region.bottom:
             for x in range(region.left - left, region.right - left):

@@ -15,16 +15,23 @@ LOOK_SECONDS = 0.6
 IDLE_SECONDS = 3.0  # between looks while nothing stands or has lately moved
 ABSORB_SECONDS = 600.0  # after which whatever stays is part of the scene
 MOST_REGIONS = 32
+SAMPLE = 48  # pixels of a region that are asked for its past
+FRINGE = 0.125  # of a region; so few new pixels are its flickering edge, and no new arrival
 BLANK = 8  # grey levels of contrast below which there is no picture
-STEADY = 4  # grey levels of change between looks, up to which a new picture has stopped changing
-NEW_SCENE_LOOKS = 5  # for which it must stay so to be the scene; a lorry has passed by then
+STEADY = 3  # grey levels of change between looks, beyond noise, in a picture that is not changing
+FAINTEST = 16  # a difference counts from this fraction of that contrast, beyond noise
+LEAST_DIFFERENCE = 3  # grey levels, however flat the picture
+UPHEAVAL = 0.4  # of the picture that differs, from which no pixel is believed
+SUDDEN_UPHEAVAL = 0.1  # the same, when the whole picture has just changed: the lights, say
+NEW_SCENE_LOOKS = 5  # for which a strange picture must be steady to be the scene; a lorry is not
 
-CARRIED = 1.5  # times a thing's height that its bearer has at least; a suitcase is half a person
+CARRIED = 1.5  # times a thing's size that its bearer is tall, at least; a suitcase is half a person
 PRESENT, GONE = 0.62, 0.38  # shares of the outline that are new; between them it is neither
 SHEER = 0.75  # a region through which the scene's texture shows so well is light or shade
 SOLID = 0.45  # a square of four pixels a side has 0.5; less is a scatter of scraps
-DISTINCT = 2.5  # times the least difference that counts, by which a thing differs on average
-FIXTURE_LOOKS = 10  # for which a thing must have been seen in place, to be missed when it goes
+DISTINCT = 2.2  # times the least difference that counts, by which a thing differs on average
+FIXTURE = 245  # tenure for a thing to be missed when it goes: 5 s if it was always there, or 150
+VAST = 0.03  # of the picture
 DOUBT_SECONDS = 3.0  # for which a region may look like nothing before it is taken into the scene
 FAINT_PATIENCE = 30  # times as long for a faint one, which may be a person in the ground's colour
 STIR = 0.15  # pixels a look; more is a sign of life
@@ -33,6 +40,7 @@ RECENT_LOOKS = 10
 BESIDE = (0.7, 0.2)  # across and down, in its bearer's heights: two paces
 TALLEST_BEARER = 5  # times the thing's height; a taller shape was a crowd
 SOMEBODY = 0.015  # of the bearer's height squared: as much of a person as head and shoulders
+ANYBODY = 60  # pixels, which are somebody however tall a crowd has made the bearer
 BYSTANDER = 3  # times as much, once the owner has left
 HALTED = 0.15  # of its own width a second
 ARRIVED_SECONDS = 1.5  # for which it must have been followed; a flicker is dropped sooner
@@ -48,6 +56,7 @@ MEMORY = np.dtype(
         ("unrest", "f4"),  # the share of recent looks at which its region stirred
         ("doubt", "f4"),  # seconds for which its region has looked like nothing
         ("tracked", "f4"),  # 1 if a followed object came to rest here
+        ("young", "f4"),  # only of a region: the share of it that has lately joined the rest
         ("proven", "f4"),  # 1 if its own region has looked like a thing that is there
     ]
 )
@@ -63,6 +72,7 @@ class Stills:
         self._table = self._nothing = np.empty(0, STILL)
         self._looked = self._stirred = seconds
         self._looks = self._strange_looks = 0
+        self._noise = 1.0  # the usual change of a pixel between looks
         layers.halve(first, self._rows)
         layers.begin(self._rows, self._memory.shape[1])
 
@@ -84,9 +94,12 @@ class Stills:
         gain, noise, contrast = layers.survey(rows, width)
         if contrast < BLANK:
             return
-        least = layers.LEAST_CONTRAST + 2 * min(noise, STEADY)
-        if layers.compare(rows, width, gain, least) > layers.UPHEAVAL * self._memory.size:
-            self._strange_looks = self._strange_looks + 1 if noise <= STEADY else 1
+        self._noise += (min(noise, 2 * self._noise + 1) - self._noise) / RECENT_LOOKS
+        least = max(contrast // FAINTEST, LEAST_DIFFERENCE) + 2 * min(noise, round(self._noise))
+        sudden = noise > STEADY + 2 * self._noise
+        limit = SUDDEN_UPHEAVAL if sudden or self._strange_looks else UPHEAVAL
+        if layers.compare(rows, width, gain, least) > limit * self._memory.size:
+            self._strange_looks = 1 if sudden else self._strange_looks + 1
             if self._strange_looks > NEW_SCENE_LOOKS:
                 layers.begin(rows, width)
             return
@@ -99,51 +112,54 @@ class Stills:
             self._table = _review(rows, self._memory, self._members, objects, noise, least, elapsed)
 
 
-@inlined
-def _recall(rows: np.ndarray, memory: np.ndarray, pixels: np.ndarray, out: np.record) -> int:
-    """Average what the pixels remember, of those that do. Gives how many they are."""
+@kernel
+def _recall(rows: np.ndarray, memory: np.ndarray, pixels: np.ndarray, out: np.record) -> float:
+    """Set `out` to what a sample of the pixels remember. Gives the share of them that do."""
+    sample = pixels[:: len(pixels) // SAMPLE + 1]
+    ages = np.zeros(len(sample))
     known = 0
-    age = alone = bearer = unrest = doubt = tracked = 0.0
-    for index in range(len(pixels)):
-        x, y = pixels[index, 0], pixels[index, 1]
+    alone = bearer = unrest = doubt = tracked = 0.0
+    for index in range(len(sample)):
+        x, y = sample[index, 0], sample[index, 1]
         if rows[y].known[x]:
             one = memory[y, x]
-            age, alone, bearer = age + one.age, alone + one.alone, bearer + one.bearer
+            ages[known], alone, bearer = one.age, alone + one.alone, bearer + one.bearer
             unrest, doubt, tracked = unrest + one.unrest, doubt + one.doubt, tracked + one.tracked
             known += 1
     share = 1 / max(known, 1)
-    out.age, out.alone, out.bearer = age * share, alone * share, bearer * share
-    out.unrest, out.doubt, out.tracked = unrest * share, doubt * share, tracked * share
-    return known
+    out.age = np.median(ages[: max(known, 1)])  # a flickering fringe is always young
+    out.young = (ages[:known] < min(out.age / 3, PARTED_SECONDS)).sum() * share
+    out.alone, out.bearer, out.unrest = alone * share, bearer * share, unrest * share
+    out.doubt, out.tracked = doubt * share, tracked * share
+    return known / len(sample)
 
 
 @kernel
 def _admit(rows: np.ndarray, memory: np.ndarray, pixels: np.ndarray, past: np.record) -> None:
-    """Set `past` to the region's, and give its new pixels one. A few are merely its fringe."""
-    known = _recall(rows, memory, pixels, past)
-    fringe = known * 8 > len(pixels) * 7
-    first = True
-    for index in range(len(pixels) if known < len(pixels) else 0):
+    """Give the region's new pixels a past, and set `past` to the region's."""
+    grown = _recall(rows, memory, pixels, past) < 1 - FRINGE
+    bearer, alone = past.bearer, past.alone
+    if grown:
+        inherited = bearer if past.age > PARTED_SECONDS else 0  # by a bag that topples
+        bearer, alone = max(regions.arrival_height(rows, memory.shape[1], pixels), inherited), 0
+    for index in range(len(pixels)):
         x, y = pixels[index, 0], pixels[index, 1]
         if not rows[y].known[x]:
-            if first and not fringe:
-                inherited = past.bearer if past.age > PARTED_SECONDS else 0  # a bag that topples
-                past.bearer = max(regions.arrival_height(rows, memory.shape[1], x, y), inherited)
-                past.age, past.alone, first = (layers.SETTLE - 1) * LOOK_SECONDS, 0, False
-            memory[y, x] = past
-            rows[y].known[x] = 1
-    if not fringe:
+            rows[y].known[x], one = 1, memory[y, x]
+            one.age, one.alone, one.bearer = (layers.SETTLE - 2) * LOOK_SECONDS, alone, bearer
+            one.unrest, one.doubt, one.tracked, one.proven = past.unrest, past.doubt, 0, 0
+    if grown:
         _recall(rows, memory, pixels, past)
 
 
 @inlined
 def _carried(region: np.record, past: np.record) -> bool:
-    return past.bearer >= CARRIED * (region.bottom - region.top)
+    return past.bearer >= CARRIED * max(region.bottom - region.top, region.right - region.left)
 
 
 @inlined
 def _mark_of(region: np.record, past: np.record, least: int) -> int:
-    taken = region.outline < GONE and _carried(region, past) and region.trust >= FIXTURE_LOOKS
+    taken = region.outline < GONE and _carried(region, past) and region.tenure >= FIXTURE
     if region.sheer > SHEER or not (region.outline > 0.5 or taken):
         return regions.NOTHING
     distinct = region.contrast >= DISTINCT * least and (taken or region.outline > PRESENT)
@@ -181,15 +197,15 @@ def _pass_time(
         height = min(past.bearer, TALLEST_BEARER * (region.bottom - region.top))
         across, down = int(BESIDE[0] * height), int(BESIDE[1] * height)
         moving, still = regions.company(rows, width, region, across, down)
-        others = moving + still - (pixels if mark == regions.ALIVE else 0)
-        least = min(SOMEBODY * height * height, pixels / 2)
+        others = moving + still + pixels * (past.young - (mark == regions.ALIVE))
+        least = min(SOMEBODY * height * height, pixels / 2, ANYBODY)
         alone = others < least * (BYSTANDER if past.alone > PARTED_SECONDS else 1)
     if alone:
         past.alone += elapsed
     else:  # an owner who only seemed to have left wipes the slate; a later bystander does not
         past.alone = max(past.alone - elapsed, 0) if past.alone > PARTED_SECONDS else 0
     if mark >= regions.FAINT and not past.alone:
-        margin = 4 + int(past.bearer) // 4
+        margin = 6 + int(past.bearer) // 4
         layers.visit(rows, region.left, region.top, region.right, region.bottom, margin)
 
 
@@ -205,7 +221,9 @@ def _remember(
     """Write the region's past back to its pixels, and let go of those that are scene by now.
 
     A suitcase may touch the place that a train has left, so what was once proven is spared.
+    Nor is a scrap of that place ever a thing that was taken.
     """
+    spent = past.doubt > 1 or (region.outline < 0.5 and len(pixels) > VAST * memory.size)
     for index in range(len(pixels)):
         x, y = pixels[index, 0], pixels[index, 1]
         row, one = rows[y], memory[y, x]
@@ -213,12 +231,14 @@ def _remember(
         one.alone, one.unrest, one.doubt = past.alone, past.unrest, past.doubt
         if one.age < TRACKED_SECONDS:
             one.tracked = max(one.tracked, past.tracked)
+        if spent:
+            row.tenure[x] = 0
         if not past.doubt:
             one.proven = region.outline > PRESENT
         patience = DOUBT_SECONDS * (4 if one.proven else 1)
         if one.age > ABSORB_SECONDS or past.doubt > patience:
             row.scene[x] = row.held[x]
-            row.hold[x] = row.history[x] = row.life[x] = row.known[x] = 0
+            row.hold[x] = row.history[x] = row.life[x] = row.known[x] = row.tenure[x] = 0
             row.trust[x] = layers.TRUSTED
 
 
@@ -246,7 +266,7 @@ def _review(
     for region, past, mark, out in zip(found, pasts, marks, table):  # noqa: B905
         out.box[0], out.box[2] = region.left / width, region.right / width
         out.box[1], out.box[3] = region.top / height, region.bottom / height
-        out.tracked = past.tracked > 0.5
+        out.tracked = past.tracked > 0.3 and mark >= regions.FAINT
         past.tracked = max(past.tracked, _rests_in(objects, out.box))
         _pass_time(rows, width, region, past, mark, elapsed)
         _remember(rows, memory, members[region.first : region.end], region, past, elapsed)
