@@ -4,12 +4,13 @@ import pytest
 
 from edge_tools.simulator.plaza import Plaza
 from edge_tools.simulator.traffic import Event
-from tests.alterations import ALTERATIONS, BLIND_SECONDS, BLINDING
+from tests.alterations import ALTERATIONS, BLIND_SECONDS, BLINDING, headlights, infrared
 from tests.simulated import alerts, plaza_bundle
 
 SEED = 2
 START = 5  # of the disturbance
 SECONDS = 35  # long enough for what it leaves behind to count as a still object
+CASES = [*((alter, 12) for alter in ALTERATIONS), (headlights, 23), (infrared, 23)]  # and the hour
 
 
 def verdicts(event, seconds, alter=lambda frames, start: frames, hour=12):
@@ -19,16 +20,16 @@ def verdicts(event, seconds, alter=lambda frames, start: frames, hour=12):
     return [(alert.kind, plaza.truth[event].explains(alert)) for alert in found]
 
 
-@pytest.mark.parametrize("alter", ALTERATIONS)
-def test_a_disturbance_raises_nothing(alter):
-    found = alerts(plaza_bundle(), alter(Plaza(SEED).frames(SECONDS), START))
+@pytest.mark.parametrize(("alter", "hour"), CASES)
+def test_a_disturbance_raises_nothing(alter, hour):
+    found = alerts(plaza_bundle(), alter(Plaza(SEED, hour=hour).frames(SECONDS), START))
     assert [(alert.kind, alert.raised, alert.box, alert.reason) for alert in found] == []
 
 
-@pytest.mark.parametrize("alter", ALTERATIONS)
-def test_a_wrong_way_car_is_caught_in_a_disturbance(alter):
+@pytest.mark.parametrize(("alter", "hour"), CASES)
+def test_a_wrong_way_car_is_caught_in_a_disturbance(alter, hour):
     event = Event("wrong_way", START + BLIND_SECONDS * (alter in BLINDING))
-    assert verdicts(event, event.at + 10, alter) == [("wrong_way", True)]
+    assert verdicts(event, event.at + 10, alter, hour) == [("wrong_way", True)]
 
 
 @pytest.mark.parametrize("hour", [12, 23])

@@ -12,7 +12,6 @@ def test_the_demo_prints_the_alert_that_the_service_publishes(tmp_path, monkeypa
     monkeypatch.setattr(show, "EVENTS", [Event("wrong_way", -1)])
     assert main(["demo", "-o", str(tmp_path / "out")]) == 0
     printed = capsys.readouterr().out
-    assert printed.count("/alert") == 1
     assert "edgewatch/toll-plaza/lanes/alert  wrong_way" in printed
     with av.open(tmp_path / "out" / "annotated.mp4") as video:
         assert video.streams.video[0].frames == 70

@@ -53,7 +53,7 @@ def demo(
             print(f"The hub's page is at {page}")
         print(
             f"edgewatchd is watching {EVENTS_SECONDS} s of new traffic, in real time. One car goes "
-            f"the wrong way,\none speeds, one stops and one turns round. From {broker.url}:\n",
+            f"the wrong way,\none speeds and one stops. From {broker.url}:\n",
             flush=True,
         )
         with subscribed(broker, _print_alert):

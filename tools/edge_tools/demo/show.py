@@ -22,13 +22,8 @@ from edge_tools.simulator.plaza import Frames, Plaza, write_video
 from edge_tools.simulator.traffic import Event
 from edge_tools.training.trainer import train
 
-ORDINARY_SECONDS, EVENTS_SECONDS = 480, 38
-EVENTS = (
-    Event("wrong_way", 1),
-    Event("speeding", 11),
-    Event("stop", 14, seconds=30),
-    Event("u_turn", 26),
-)
+ORDINARY_SECONDS, EVENTS_SECONDS = 480, 34
+EVENTS = (Event("wrong_way", 1), Event("speeding", 11), Event("stop", 14))
 CONFIG = """\
 device = "toll-plaza"
 
@@ -57,7 +52,7 @@ class Show:
     def draw(self, advance: Advance) -> None:
         """Ordinary traffic as a camera's substream has it, and the events at twice that size."""
         write_video(self.ordinary, _told(Plaza(0).frames(ORDINARY_SECONDS, colour=True), advance))
-        events = Plaza(1, EVENTS).frames(EVENTS_SECONDS, width=640, colour=True)
+        events = Plaza(18, EVENTS).frames(EVENTS_SECONDS, width=640, colour=True)
         write_video(self.events, _told(events, advance))
 
     def train(self, advance: Advance, stage: Callable[[str], None]) -> None:
