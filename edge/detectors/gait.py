@@ -6,13 +6,13 @@ from operator import attrgetter
 import numpy as np
 
 from edge.detectors.base import Arrays, Finding, checked
-from edge.detectors.tally import ObjectTally, SpotTally
+from edge.detectors.tally import SPOTS, ObjectTally, SpotTally
 from edge.settings import Detect
 from edge.vision.gait import LEVELS, SWING
 from edge.vision.jit import inlined, kernel
 from edge.vision.observation import Observation
 
-GRID = 12  # places across and down
+GRID = SPOTS  # places across and down
 # A description is levels: the four of `gait` against what is usual at the place, then these.
 USUAL, SIZE, BUILD = 4, 5, 6  # the usual swing there; the count of edges; width over height
 FEATURES = 7
@@ -35,8 +35,9 @@ LAYOUT = {
 class GaitScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._model = checked(arrays, LAYOUT)
+        walked = arrays["walked"]
         self._gliding = ObjectTally("unusual_object", "gliding, as on wheels, among walkers", RATE)
-        self._flailing = SpotTally("unusual_movement", "dancing or flailing on the spot")
+        self._flailing = SpotTally("unusual_movement", "dancing or flailing on the spot", walked)
         self._marked = ObjectTally("unusual_object", "like one that was marked as rare", RATE)
         self._oddness = self._gliding.oddness, self._flailing.oddness, self._marked.oddness
         self._taught = bool(arrays["ranks"][MARKED].any())
@@ -128,7 +129,8 @@ def _judge(
     for index in range(min(len(objects), len(gliding))):
         one = objects[index]
         gliding[index] = flailing[index] = marked[index] = np.nan
+        if one.solidity:
+            flailing[index] = FLAIL_WEIGHT * flails[index]
         if one.gait[SWING] and walked[_cell(one)]:
             trust = one.edges / (one.edges + HALF_TRUST_EDGES)
             gliding[index], marked[index] = trust * glides[index], trust * resembles[index]
-            flailing[index] = FLAIL_WEIGHT * flails[index]

@@ -14,9 +14,10 @@ FADE = 0.9  # the share of an object's score that is kept at a step with no evid
 SPOTS = 12  # across and down
 SPOT_MEMORY = 6.0  # seconds: someone who stays on the spot is followed only in snatches
 SPOT_PAUSE = 3.0  # seconds without evidence, after which a spot is taken to be empty
-# A spot counts by how far it stands out from this many others: more than one person covers, so
-# that wind, rain or a shaking mount, which stir many spots, cancel out.
-SPOT_RIVALS = 24
+# A spot counts by how far it stands out from those further off than one person reaches, so that
+# wind, rain or a shaking mount, which stir many spots, cancel out.
+REACH_ACROSS, REACH_DOWN = 2, 5
+SOLID = 0.5  # the mean solidity of what stirs a spot and those beside it, below which it is leaves
 
 ENTRY = np.dtype(
     [
@@ -25,6 +26,7 @@ ENTRY = np.dtype(
         ("seen", "f8"),
         ("since", "f8"),  # when the score last was low
         ("score", "f4"),
+        ("body", "f4"),  # of a spot: above 0 while what stirs there is solid
     ],
     align=True,
 )
@@ -63,16 +65,20 @@ class ObjectTally(_Tally):
 class SpotTally(_Tally):
     """A fading sum for each spot, in oddness times seconds. Only the highest is reported."""
 
-    def __init__(self, kind: Kind, reason: str) -> None:
+    def __init__(self, kind: Kind, reason: str, watched: np.ndarray) -> None:
+        """`watched` marks the spots that may be reported; the rest serve for comparison."""
         super().__init__(kind, reason, SPOTS**2)
-        self._until = -math.inf
+        self._watched = watched.ravel()
+        self._until = self._last = -math.inf
 
     def findings(self, objects: np.ndarray, time: float) -> list[Finding]:
         if len(objects):
             self._until = time + SPOT_PAUSE
         elif time > self._until:
             return []
-        return self._findings(_by_spot(objects, self.oddness, time, self._entries, self._notable))
+        kept, self._last = math.exp(-abs(time - self._last) / SPOT_MEMORY), time
+        state = kept, self._watched, self._entries, self._notable
+        return self._findings(_by_spot(objects, self.oddness, time, *state))
 
 
 @inlined
@@ -132,44 +138,59 @@ def _by_object(
 
 
 @inlined
-def _spot(fraction: float) -> int:
-    return min(max(int(fraction * SPOTS), 0), SPOTS - 1)
-
-
-@inlined
-def _faded(entry: np.record, time: float) -> float:
-    return entry.score * math.exp((entry.seen - time) / SPOT_MEMORY) if entry.score else 0.0
+def _spot_range(low: float, high: float, rim: int) -> range:
+    return range(max(int(low * SPOTS) - rim, 0), min(int(high * SPOTS) + rim + 1, SPOTS))
 
 
 @kernel
 def _by_spot(
-    objects: np.ndarray, oddness: np.ndarray, time: float, entries: np.ndarray, notable: np.ndarray
+    objects: np.ndarray,
+    oddness: np.ndarray,
+    time: float,
+    kept: float,
+    watched: np.ndarray,
+    entries: np.ndarray,
+    notable: np.ndarray,
 ) -> int:
+    """`kept` is the share of each sum that is left since the last call."""
     oddest = np.full(len(entries), -1)  # of the objects on each spot
+    for entry in entries:
+        entry.score *= kept
+        entry.body *= kept
     for index in range(min(len(objects), len(oddness))):
-        box = objects[index].box
-        if not math.isnan(oddness[index]):
-            for row in range(_spot(box[1]), _spot(box[3]) + 1):
-                for spot in range(row * SPOTS + _spot(box[0]), row * SPOTS + _spot(box[2]) + 1):
+        one = objects[index]
+        if oddness[index] > 0:
+            for row in _spot_range(one.box[1], one.box[3], 1):
+                for column in _spot_range(one.box[0], one.box[2], 1):
+                    entries[row * SPOTS + column].body += one.edges * (one.solidity - SOLID)
+        if not math.isnan(oddness[index]) and one.solidity >= SOLID:
+            for row in _spot_range(one.box[1], one.box[3], 0):
+                for column in _spot_range(one.box[0], one.box[2], 0):
+                    spot = row * SPOTS + column
                     if oddest[spot] < 0 or oddness[index] > oddness[oddest[spot]]:
                         oddest[spot] = index
-    scores = np.zeros(len(entries))
-    best = stirred = 0
-    highest = -1.0
+    best, highest = 0, -1.0
     for spot, entry in enumerate(entries):
-        score = _faded(entry, time)
         if oddest[spot] >= 0:
-            evidence = oddness[oddest[spot]] * STEP_SECONDS
-            if score <= max(evidence, 0):
+            evidence = oddness[oddest[spot]] * STEP_SECONDS if entry.body > 0 else -entry.score
+            if entry.score <= max(evidence, 0):
                 entry.since = time
-            entry.score = score = max(score + evidence, 0)
+            entry.score = max(entry.score + evidence, 0)
             _enter(entry, objects[oddest[spot]], time)
-        if score > highest and time - entry.seen <= SPOT_PAUSE:
-            best, highest = spot, score
-        scores[stirred] = score
-        stirred += score > 0
+        if entry.score > highest and time - entry.seen <= SPOT_PAUSE and watched[spot]:
+            best, highest = spot, entry.score
     if highest < 0:
         return 0
-    rivals = np.sort(scores[:stirred])[-SPOT_RIVALS] if stirred >= SPOT_RIVALS else 0.0
-    _report(entries[best], max(highest - rivals, 0), notable[0])
+    _report(entries[best], max(highest - _rival(entries, best), 0), notable[0])
     return 1
+
+
+@inlined
+def _rival(entries: np.ndarray, spot: int) -> float:
+    """The highest score out of reach of this spot."""
+    highest = 0.0
+    for other in range(len(entries)):
+        across, down = abs(other % SPOTS - spot % SPOTS), abs(other // SPOTS - spot // SPOTS)
+        if across > REACH_ACROSS or down > REACH_DOWN:
+            highest = max(highest, entries[other].score)
+    return highest

@@ -8,9 +8,10 @@ import math
 
 import numpy as np
 
-from edge.vision.edges import HISTORY
+from edge.vision.background import Background
+from edge.vision.edges import HISTORY, Edges
 from edge.vision.jit import inlined, kernel
-from edge.vision.patches import ONE, SIDE, difference
+from edge.vision.patches import ONE, SIDE, brightness, difference
 
 # Periodic motion of the lower half and of the body; direction flow; shape autocorrelation.
 SWING, SWAY, SCATTER, RESHAPING = range(4)
@@ -19,10 +20,33 @@ LEAST_EDGES = 4  # a smaller object is a limb, or too far away to show any
 FEET = 6  # pixels below the box, where the legs are that did not move with the body
 SLACK = 3.0  # pixels a second, added to the body's speed so that noise at rest is not swing
 FRAMES = 2  # looked back over: those of one step
-MOST_TILES = 4  # across and down, compared for reshaping
+LONGEST_GAP = 0.15  # seconds between frames: any longer loses the legs, and all seem to glide
+SHAKEN_SECONDS = 2.0  # after the mount moves, the scenery's outlines pass for solid things
+MOST_TILES = 4  # patches across and down an object that are compared
 STRIP_BITS = 3  # moves are sorted into strips of 8 pixels, so that an object reads only its own
 
 _MOVE = np.dtype([("x", "f4"), ("y", "f4"), ("vx", "f4"), ("vy", "f4")])  # pixels, and a second
+
+
+class Gaits:
+    def __init__(self) -> None:
+        self._shift, self._shaken_at = (0, 0), -math.inf
+
+    def measure(
+        self,
+        objects: np.ndarray,
+        edges: Edges,
+        pictures: tuple[np.ndarray, np.ndarray],
+        background: Background,
+        seconds: float,
+    ) -> None:
+        """Fill in `gait` and `solidity` for every object. `pictures` are this and the last."""
+        shift = background.state.item()[:2]
+        if shift != self._shift:
+            self._shift, self._shaken_at = shift, seconds
+        calm = not 0 <= seconds - self._shaken_at < SHAKEN_SECONDS
+        live = edges.table[: edges.count]
+        _measure(objects, live, edges.clock, edges.frame, *pictures, background.picture, calm)
 
 
 @inlined
@@ -61,19 +85,29 @@ def _limbs(moves: np.ndarray, box: tuple, vx: float, vy: float) -> tuple[float, 
 
 
 @inlined
+def _tiles(pixels: float) -> int:
+    return min(max(round(pixels / SIDE), 1), MOST_TILES)
+
+
+@inlined
+def _tile(start: float, end: float, index: int, count: int, size: int) -> int:
+    """Where one of `count` patches, spread evenly over a span, begins. A pixel is left beyond it."""
+    middle = start + (end - start) * (index + 0.5) / count
+    return min(max(int(middle) - SIDE // 2, 0), size - SIDE - 1)
+
+
+@inlined
 def _reshaping(picture: np.ndarray, last: np.ndarray, box: tuple, dx: float, dy: float) -> float:
     """The share of the lower half's change since the last frame that its movement leaves over."""
     left, top, right, bottom = box
     most_x, most_y = picture.shape[1] - SIDE - 1, picture.shape[0] - SIDE - 1
-    columns = min(max(round((right - left) / SIDE), 1), MOST_TILES)
-    rows = min(max(round((bottom - top) / 2 / SIDE), 1), MOST_TILES)
+    columns, rows = _tiles(right - left), _tiles((bottom - top) / 2)
     left_over = change = SIDE * SIDE  # a grey level's worth, for where nothing changed
     for row in range(rows):
-        y = min(max(int(bottom + 2 - (row + 1) * SIDE), 0), most_y)
+        y = _tile((top + bottom) / 2, bottom + FEET / 2, row, rows, picture.shape[0])
         from_y = min(max(math.floor(y - dy), 0), most_y)
         for column in range(columns):
-            x = int(left + (right - left) * (column + 0.5) / columns) - SIDE // 2
-            x = min(max(x, 0), most_x)
+            x = _tile(left, right, column, columns, picture.shape[1])
             from_x = min(max(math.floor(x - dx), 0), most_x)
             least = unmoved = difference(picture, x, y, last, x, y)
             for corner in range(4):
@@ -81,6 +115,21 @@ def _reshaping(picture: np.ndarray, last: np.ndarray, box: tuple, dx: float, dy:
                 least = min(least, difference(picture, x, y, last, at_x, at_y))
             left_over, change = left_over + least, change + unmoved
     return left_over / change
+
+
+@inlined
+def _solidity(picture: np.ndarray, background: np.ndarray, box: tuple) -> float:
+    """The share of its difference from the background that is left when both are blurred."""
+    left, top, right, bottom = box
+    columns, rows = _tiles(right - left), _tiles(bottom - top)
+    coarse = fine = 1
+    for row in range(rows):
+        y = _tile(top, bottom, row, rows, picture.shape[0])
+        for column in range(columns):
+            x = _tile(left, right, column, columns, picture.shape[1])
+            coarse += abs(brightness(picture, x, y) - brightness(background, x, y))
+            fine += difference(picture, x, y, background, x, y)
+    return np.rint(coarse / fine * 16) / 16
 
 
 @kernel
@@ -109,22 +158,25 @@ def _moves(
 
 
 @kernel
-def measure_gaits(
+def _measure(
     objects: np.ndarray,
     edges: np.ndarray,
     clock: np.ndarray,
     frame: int,
     picture: np.ndarray,
     last: np.ndarray,
+    background: np.ndarray,
+    calm: bool,
 ) -> None:
-    """Fill in `gait` for every object."""
     height, width = picture.shape
     gap = (clock[frame % HISTORY] - clock[(frame - 1) % HISTORY]) / 1000
     moves, starts = _moves(edges, clock, frame, width)
     for one in objects:
         one.gait[SWING] = one.gait[SWAY] = one.gait[SCATTER] = one.gait[RESHAPING] = 0
+        one.solidity = 0
         # A head that passes along the bottom of the picture seems to glide.
-        if one.edges >= LEAST_EDGES and one.box[3] * height + FEET < height:
+        whole = one.edges >= LEAST_EDGES and one.box[3] * height + FEET < height
+        if whole and gap <= LONGEST_GAP:
             box = one.box[0] * width, one.box[1] * height, one.box[2] * width, one.box[3] * height
             vx, vy = one.velocity[0] * width, one.velocity[1] * width
             near = moves[starts[_strip(box[0], width)] : starts[_strip(box[2], width) + 1]]
@@ -132,3 +184,4 @@ def measure_gaits(
             one.gait[SWING], one.gait[SWAY] = _level(swing), _level(sway)
             one.gait[SCATTER] = _level(scatter)
             one.gait[RESHAPING] = _level(_reshaping(picture, last, box, vx * gap, vy * gap))
+            one.solidity = _solidity(picture, background, box) if calm else 0

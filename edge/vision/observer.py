@@ -9,7 +9,7 @@ from edge.errors import UserError
 from edge.vision.background import Background
 from edge.vision.blocks import sample_blocks
 from edge.vision.edges import Edges
-from edge.vision.gait import measure_gaits
+from edge.vision.gait import Gaits
 from edge.vision.objects import Objects
 from edge.vision.observation import STEP_SECONDS, Observation
 from edge.vision.stills import Stills
@@ -39,7 +39,7 @@ class Observer:
     def __init__(self) -> None:
         self.time = -math.inf  # of the last frame analysed
         self._objects = Objects()
-        self._sampled = False
+        self._gaits, self._sampled = Gaits(), False
         self._step_due = self._step_time = -math.inf
         self._picture = np.empty((0, 0), np.uint8)
 
@@ -88,10 +88,10 @@ class Observer:
         observation.stills = self._stills.step(picture, objects, seconds)
         observation.views = self._views.step(picture, seconds)
         if len(objects):
-            edges, background = self._edges, self._background.picture
-            live = edges.table[: edges.count]
-            measure_gaits(objects, live, edges.clock, edges.frame, picture, self._last, background)
+            edges, background = self._edges, self._background
+            self._gaits.measure(objects, edges, (picture, self._last), background, seconds)
             self._sampled = not self._sampled  # looks change slowly: every other step will do
             if self._sampled:
-                observation.blocks = sample_blocks(objects, live, picture, background)
+                live = edges.table[: edges.count]
+                observation.blocks = sample_blocks(objects, live, picture, background.picture)
         return observation
