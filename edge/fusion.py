@@ -78,14 +78,14 @@ class Fusion:
         self._time = time = observation.time
         if not (findings or self._events):
             return []
-        before = len(self._events)
+        before, findings = len(self._events), sorted(findings, key=lambda pair: -pair[1].score)
         owners = [self._owner(finding) for _, finding in findings]
         for (detector, finding), event in zip(findings, owners, strict=True):
             if event is None and finding.score >= threshold:
                 event = self._owner(finding) or self._place(finding, time)
             if event:
                 event.add(detector, finding, time)
-        for event in self._events:
+        for event in (one for one in self._events if len(one.latest) > one.alert.count):
             count = len(_separate([one for one in event.latest if one.score >= threshold]))
             if count > event.alert.count:
                 event.alert = msgspec.structs.replace(event.alert, count=count)

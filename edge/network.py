@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 
 from edge.strings import ALPHABET, FITS, MOVING, PACE_STEPS, PACES, SIZES, STILL, WINDOW
+from edge.vision.jit import kernel
 
 WINDOWS = ALPHABET**WINDOW  # a key is size class * WINDOWS + the symbols, as digits, oldest first
 SLOTS = 16381  # answers remembered; a prime, so that keys spread evenly
@@ -23,14 +24,30 @@ def _symbol_inputs() -> np.ndarray:
 
 
 _SYMBOL_INPUTS = _symbol_inputs()
-_SIZE_INPUTS = np.linspace(-1, 1, SIZES, dtype=np.float32)[:, None]
 DIGITS = ALPHABET ** np.arange(WINDOW - 1, -1, -1)
 
 
+@kernel
 def inputs(keys: np.ndarray) -> np.ndarray:
     """What the network sees. It depends on the key alone, so remembering changes no result."""
-    symbols = _SYMBOL_INPUTS[keys[:, None] // DIGITS % ALPHABET].reshape(len(keys), -1)
-    return np.concatenate((symbols, _SIZE_INPUTS[keys // WINDOWS]), axis=1)
+    width = _SYMBOL_INPUTS.shape[1]
+    rows = np.empty((len(keys), WINDOW * width + 1), np.float32)
+    for row, key in enumerate(keys):
+        for place, digit in enumerate(DIGITS):
+            for column, value in enumerate(_SYMBOL_INPUTS[key // digit % ALPHABET]):
+                rows[row, place * width + column] = value
+        rows[row, -1] = 2 * (key // WINDOWS) / (SIZES - 1) - 1
+    return rows
+
+
+@kernel
+def _grade(logits: np.ndarray) -> np.ndarray:
+    rarity = np.empty(len(logits), np.float32)
+    for row, (real, made_up) in enumerate(logits):
+        share = min(max((made_up - real - ORDINARY_ODDS) / (RARE_ODDS - ORDINARY_ODDS), 0), 1)
+        # Squared, so that even odds count for little; rounded, as machines differ in the last bits.
+        rarity[row] = round(share * share * 256) / 256
+    return rarity
 
 
 class Network:
@@ -52,7 +69,4 @@ class Network:
 
     def rarity(self, keys: np.ndarray) -> np.ndarray:
         self.calls += 1
-        (logits,) = self._session.run(None, {"string": inputs(keys)})
-        graded = (logits[:, 1] - logits[:, 0] - ORDINARY_ODDS) / (RARE_ODDS - ORDINARY_ODDS)
-        # Squared, so that even odds count for little; rounded, as machines differ in the last bits.
-        return np.rint(graded.clip(0, 1) ** 2 * 256) / 256
+        return _grade(self._session.run(None, {"string": inputs(keys)})[0])

@@ -41,7 +41,7 @@ class Pipeline:
         self.bundle, self.settings = bundle, settings
         self.rate = RATE  # frames analysed a second
         self._threshold = 1 / settings.sensitivity
-        self._zones = Zones(settings)
+        self._zones, self._zoned = Zones(settings), bool(settings.ignore or settings.areas)
         counter = map(str, itertools.count(1))
         self._fusion = Fusion(self._zones, new_id or counter.__next__, self._route_of)
         self._start()
@@ -65,11 +65,10 @@ class Pipeline:
         watched = without_ignored(observation, self._zones) if self.settings.ignore else observation
         self.score, strong = 0.0, []
         for name, finding in self._findings(watched):
-            if self._zones.allows(finding.kind, finding.box):
+            if not self._zoned or self._zones.allows(finding.kind, finding.box):
                 self.score = max(self.score, finding.score)
                 if finding.score >= SUSTAIN * self._threshold:
                     strong.append((name, finding))
-        strong.sort(key=lambda pair: -pair[1].score)
         return Result(
             self.score, self._fusion.update(watched, strong, self._threshold), observation
         )
@@ -129,13 +128,11 @@ class Pipeline:
         for name, scorer in self._plain:
             for finding in scorer.judge(observation, 1.0):
                 # These alert whatever the sensitivity.
-                score = finding.score * max(self._threshold, 1.0)
-                found.append((name, dataclasses.replace(finding, score=score)))
+                found.append((name, finding.scored(finding.score * max(self._threshold, 1.0))))
         if self.view_known:
             for name, scorer, scale, floor in self._learned:
                 for finding in scorer.judge(observation, floor):
-                    shared = dataclasses.replace(finding, score=scale.shared(finding.score))
-                    found.append((name, shared))
+                    found.append((name, finding.scored(scale.shared(finding.score))))
         return found
 
     def _route_of(self, subject: int) -> str | None:

@@ -49,6 +49,7 @@ class Recording:
         for table in TABLES:
             parts = [getattr(step, table) for step in steps]
             if any(len(part) for part in parts):
+                arrays[f"{table}/columns"] = parts[0][:0]
                 arrays[f"{table}/counts"] = np.array([len(part) for part in parts], np.uint16)
                 rows = b"".join(part.tobytes() for part in parts)
                 # Byte by byte down the rows, since like bytes side by side compress far better.
@@ -79,6 +80,8 @@ def _observations(arrays: dict[str, np.ndarray]) -> list[Observation]:
     for table in TABLES:
         if f"{table}/planes" in arrays:
             kind = getattr(Observation(0, 0), table).dtype
+            if arrays[f"{table}/columns"].dtype != kind:
+                raise ValueError(f"its {table} have other columns than format {FORMAT.version}")
             rows = np.ascontiguousarray(arrays[f"{table}/planes"].T).view(kind).reshape(-1)
             parts = np.split(rows, np.cumsum(arrays[f"{table}/counts"])[:-1])
             for step, part in zip(steps, parts, strict=True):

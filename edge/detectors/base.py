@@ -24,6 +24,9 @@ class Finding:
     subject: int | None = None  # the object's id, where it is a followed object
     rule: str | None = None
 
+    def scored(self, score: float) -> "Finding":
+        return Finding(self.kind, score, self.box, self.reason, self.start, self.subject, self.rule)
+
 
 class Scorer(Protocol):
     """Made as `Scorer(arrays, settings)` for one stream; `arrays` is empty with no bundle."""

@@ -21,9 +21,10 @@ HISTORY = 20  # places kept for each edge: two seconds at the usual rate
 MOST_EDGES = 1024  # bounds the work on a frame
 SPACING = 5  # pixels between edges
 LEAST_CHANGE = 3 * AREA  # from the last frame, beyond noise, for something to be moving there
+SWIFT_CHANGE = 12 * AREA  # and for it to be moving fast
 MOVES = 4  # pixels from the predicted place within which an edge is sought
 FAR = 28  # pixels a frame that a new edge may have come
-FAR_SEARCHES = 6  # a frame; an edge found so leads its neighbours to the same movement
+FAR_SEARCHES = 3  # a frame; an edge found so leads its neighbours to the same movement
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
 UNCHANGED = 2 * AREA  # a patch that differs by less from the last frame has stopped changing
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
@@ -82,6 +83,16 @@ def _pixel(place: int) -> int:
 
 
 @inlined
+def _per_second(length: int, gap_ms: int) -> int:
+    return length * (1000 * ONE // gap_ms) >> 8  # so that a loop needs only one division
+
+
+@inlined
+def _pixels_in(gap_ms: int, velocity: int) -> int:
+    return _pixel(velocity * (gap_ms * 4096 // 1000) >> 12)
+
+
+@inlined
 def _cell(pixel: int) -> int:
     return (pixel + SPACING // 2) // SPACING + 1  # the map has an empty border
 
@@ -118,7 +129,7 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     """Move one edge on by a frame. False if it is lost."""
     last, picture, _ = pictures
     x, y = _pixel(edge.x), _pixel(edge.y)
-    near_x, near_y = x + _pixel(edge.vx * gap_ms // 1000), y + _pixel(edge.vy * gap_ms // 1000)
+    near_x, near_y = x + _pixels_in(gap_ms, edge.vx), y + _pixels_in(gap_ms, edge.vy)
     if not (inside(last, x, y) and inside(picture, near_x, near_y)):
         return False
     least, at_x, at_y = settle(last, x, y, picture, near_x, near_y, MOVES)
@@ -132,8 +143,8 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     dx, dy = at_x - x * ONE, at_y - y * ONE
     edge.x += dx
     edge.y += dy
-    edge.vx = (edge.vx + dx * 1000 // gap_ms) // 2
-    edge.vy = (edge.vy + dy * 1000 // gap_ms) // 2
+    edge.vx = edge.vx + _per_second(dx, gap_ms) >> 1
+    edge.vy = edge.vy + _per_second(dy, gap_ms) >> 1
     edge.age += 1
     edge.rest_ms -= gap_ms
     _note_travel(edge)
@@ -160,13 +171,37 @@ def _trace(
         for column in range(_cell(x) - 1, _cell(x) + 2):
             if owners[row, column]:
                 other = edges[owners[row, column] - 1]
-                at_x = x - _pixel(other.vx * gap_ms // 1000)
-                at_y = y - _pixel(other.vy * gap_ms // 1000)
+                at_x = x - _pixels_in(gap_ms, other.vx)
+                at_y = y - _pixels_in(gap_ms, other.vy)
                 if inside(last, at_x, at_y):
                     amount = difference(picture, x, y, last, at_x, at_y)
                     if amount < least:
                         least, from_x, from_y = amount, at_x, at_y
     return settle(picture, x, y, last, from_x, from_y, MOVES)
+
+
+@inlined
+def _worth_tracing(pictures: tuple, owners: np.ndarray, x: int, y: int, noise: int) -> int:
+    """`_worst_match` if the patch is free and has changed; otherwise -1."""
+    last, picture, _ = pictures
+    if owners[_cell(y), _cell(x)] or not inside(picture, x, y):
+        return -1
+    if difference(picture, x, y, last, x, y) < LEAST_CHANGE + noise * 3 // 2:
+        return -1
+    return _worst_match(pictures, x, y, LEAST_EDGE, noise)
+
+
+@inlined
+def _begin(
+    edge: np.record, x: int, y: int, from_x: int, from_y: int, frame: int, gap_ms: int
+) -> None:
+    edge.x, edge.y = x * ONE, y * ONE
+    edge.vx, edge.vy = _per_second(edge.x - from_x, gap_ms), _per_second(edge.y - from_y, gap_ms)
+    edge.rest_x, edge.rest_y, edge.rest_ms = from_x, from_y, UNMOVED_MS
+    edge.moved, edge.age, edge.object = 0, 1, 0
+    _record(edge, frame - 1, from_x, from_y)
+    _record(edge, frame, edge.x, edge.y)
+    _note_travel(edge)
 
 
 @kernel
@@ -182,42 +217,31 @@ def _seed(
 ) -> int:
     """Start an edge on each free patch that has changed, has edges, and can be traced back."""
     last, picture, _ = pictures
-    moving = LEAST_CHANGE + noise * 3 // 2
-    columns = change.shape[1]
-    changed = np.flatnonzero(change.reshape(-1) > moving * 2 // 3)
+    rows, columns = change.shape
     far_searches = FAR_SEARCHES
-    for turn in range(len(changed) * 4):
-        # A large prime stride shares the far searches, and the last free rows, over the picture.
-        block = changed[(turn // 4 + frame * 31) * 7919 % len(changed)]
-        x = block % columns * SIDE - (turn & 1) * (SIDE // 2)
-        y = block // columns * SIDE - (turn >> 1 & 1) * (SIDE // 2)
-        x, y = max(x, 1), max(y, 1)
-        if count == len(edges) or owners[_cell(y), _cell(x)] or not inside(picture, x, y):
-            continue
-        unmoved = difference(picture, x, y, last, x, y)
-        if unmoved < moving:
-            continue
-        worst = _worst_match(pictures, x, y, LEAST_EDGE, noise)
-        if worst < 0:
-            continue
-        least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
-        if least > worst * 3 // 2 and far_searches:
-            far_searches -= 1
-            _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
-            least, from_x, from_y = settle(picture, x, y, last, from_x, from_y, MOVES)
-        if least > worst or _is_light(pictures, x, y, _pixel(from_x), _pixel(from_y)):
-            continue
-        dx, dy = from_x - x * ONE, from_y - y * ONE
-        edge = edges[count]
-        edge.x, edge.y = x * ONE, y * ONE
-        edge.vx, edge.vy = -dx * 1000 // gap_ms, -dy * 1000 // gap_ms
-        edge.rest_x, edge.rest_y, edge.rest_ms = edge.x + dx, edge.y + dy, UNMOVED_MS
-        edge.moved, edge.age, edge.object = 0, 1, 0
-        _record(edge, frame - 1, edge.rest_x, edge.rest_y)
-        _record(edge, frame, edge.x, edge.y)
-        _note_travel(edge)
-        count += 1
-        owners[_cell(y), _cell(x)] = count
+    for turn in range(rows):
+        # Another order in each frame shares the far searches and the last free rows out fairly.
+        row = (turn * 7919 + frame * 11) % rows
+        for column in range(columns):
+            if change[row, column] <= LEAST_CHANGE * 2 // 3 + noise:
+                continue
+            for corner in range(4):  # the patches that overlap this block
+                left, up = corner & 1, corner >> 1
+                if (left + up + frame) & 1 and change[row, column] < SWIFT_CHANGE:
+                    continue  # what moves slowly will still be here for the next frame
+                x, y = max(column * SIDE - left * SIDE // 2, 1), max(row * SIDE - up * SIDE // 2, 1)
+                worst = _worth_tracing(pictures, owners, x, y, noise)
+                if worst < 0 or count == len(edges):
+                    continue
+                least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
+                if least > worst * 3 // 2 and far_searches:
+                    _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
+                    least, from_x, from_y = settle(picture, x, y, last, from_x, from_y, MOVES)
+                    far_searches -= 1
+                if least <= worst and not _is_light(pictures, x, y, _pixel(from_x), _pixel(from_y)):
+                    _begin(edges[count], x, y, from_x, from_y, frame, gap_ms)
+                    count += 1
+                    owners[_cell(y), _cell(x)] = count
     return count
 
 

@@ -5,16 +5,21 @@ kernel that others call from another file, delete the `__pycache__` folders.
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from contextlib import suppress
+from typing import Any, TypeVar, cast
 
 from numba import njit
 
+Row = Any  # of a structured array; in a kernel its fields are attributes
 Function = TypeVar("Function", bound=Callable)
 
 
 def kernel(function: Function) -> Function:
     """Compile once, keep on disk, and let the camera threads run meanwhile."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # a card gone read-only means a slower start, not a blind camera
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

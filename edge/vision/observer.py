@@ -28,7 +28,7 @@ def reduce(gray: np.ndarray) -> np.ndarray:
     factor = max(round(max(height, width) / LONG_SIDE), 1)
     size = (max(width // factor, LEAST_SIDE), max(height // factor, LEAST_SIDE))
     if size == (width, height):
-        return np.require(gray, requirements="CW")  # any other layout would compile anew
+        return np.require(gray, requirements=["C", "W"])  # any other layout would compile anew
     whole = gray[: size[1] * factor, : size[0] * factor]
     return cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
 

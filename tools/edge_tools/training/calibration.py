@@ -121,9 +121,11 @@ def without(recordings: Sequence[Recording], episodes: Sequence[Episode]) -> lis
     """The recordings with these episodes cut out."""
     kept = []
     for index, one in enumerate(recordings):
-        spans = [(e.start - LEAD_SECONDS, e.end) for e in episodes if e.peak.recording == index]
-        runs = groupby(
-            one.observations, lambda step, s=spans: any(a <= step.time <= b for a, b in s)
-        )
-        kept += [replace(one, observations=list(steps)) for cut, steps in runs if not cut]
+        times = np.array([step.time for step in one.observations])
+        cut = np.zeros(len(times), bool)
+        for episode in (e for e in episodes if e.peak.recording == index):
+            cut |= (episode.start - LEAD_SECONDS <= times) & (times <= episode.end)
+        for is_cut, run in groupby(range(len(times)), cut.__getitem__):
+            if not is_cut:
+                kept.append(replace(one, observations=[one.observations[n] for n in run]))
     return kept

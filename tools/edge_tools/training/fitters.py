@@ -20,5 +20,5 @@ LEARNERS: dict[str, Learner] = {
     "routes": Learner(routes.fit, least_limit=1.0),
     "topics": Learner(topics.fit, least_limit=1.0),
     "blocks": Learner(blocks.fit, least_limit=0.3),
-    "gait": Learner(gait.fit, least_limit=0.8),
+    "gait": Learner(gait.fit, least_limit=1.0),
 }

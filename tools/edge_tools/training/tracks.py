@@ -30,7 +30,7 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.objects)
 
-    def __getitem__(self, rows: np.ndarray) -> "Tracks":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Tracks":
         return Tracks(self.objects[rows], self.track[rows], self.time[rows])
 
     def earlier(self, values: np.ndarray, steps: int, absent: int) -> np.ndarray:
