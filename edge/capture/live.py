@@ -11,10 +11,10 @@ from edge.backoff import Backoff
 from edge.capture import sources
 from edge.capture.frame import Frame
 from edge.capture.freeze import Freeze
-from edge.capture.reader import Reader
+from edge.capture.reader import MOST_WAITING, Reader
 from edge.capture.reel import Coding, Reel
 from edge.capture.sources import is_live
-from edge.capture.timing import Backlog, Timeline
+from edge.capture.timing import REAL_WAIT, Backlog, Timeline
 from edge.config import Camera
 from edge.errors import UserError
 from edge.mqtt.messages import CameraState
@@ -99,7 +99,9 @@ class LiveReader(Reader):
                 return
             if not packet.size:
                 continue
-            if now - max(self._seen, opened) > KEY_FRAME_SECONDS:
+            # When a read times out, FFmpeg first hands over the packet that it was holding back.
+            held_back = self._seen > opened and now - asked >= sources.STALL_SECONDS
+            if held_back or now - max(self._seen, opened) > KEY_FRAME_SECONDS:
                 raise TimeoutError
             stamp = packet.pts * tick if source.timed and packet.pts is not None else None
             late = backlog.late(stamp, now - asked, now)
@@ -113,6 +115,12 @@ class LiveReader(Reader):
                 whole = self._decode(decoder, packet, tick if source.timed else None, now)
             elif self._due(seconds := self._timeline.time(stamp, now)):
                 self._decode(decoder, packet, None, now, seconds)
+            rest = backlog.rest(packet.size, now) if source.patient else 0.0
+            in_batch = source.patient and now - asked < REAL_WAIT
+            if not in_batch or self._unannounced > MOST_WAITING // 2:
+                self._announce()  # once for a batch, so that the loop too wakes seldom
+            if rest:
+                self._stopping.wait(rest)
             now = time.monotonic()
         raise sources.Ended
 

@@ -14,7 +14,7 @@ from edge.config import Camera
 from edge.errors import UserError
 from edge.mqtt.messages import CameraState
 
-MOST_WAITING = 8  # frames; under a second's worth, so delay cannot build up
+MOST_WAITING = 12  # frames; about a second's worth, so delay cannot build up
 
 
 class Reader:
@@ -34,6 +34,7 @@ class Reader:
         self._status: tuple[CameraState, str | None] = ("connecting", None)
         self._waiting: deque[tuple[int, Frame]] = deque(maxlen=MOST_WAITING)
         self._lock = threading.Lock()
+        self._unannounced = 0
         self._handed = -math.inf
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"camera {name}", daemon=True)
@@ -72,11 +73,17 @@ class Reader:
         if full:
             self.dropped += 1  # the oldest, whose wake-up now serves this one
         else:
+            self._unannounced += 1
+
+    def _announce(self) -> None:
+        for _ in range(self._unannounced):
             self._wake()
+        self._unannounced = 0
 
     def _break(self) -> None:
         self.stretch += 1
         self._handed = -math.inf
+        self._announce()
         self._wake()
 
     def _report(self, state: CameraState, problem: str | None = None) -> None:
@@ -114,3 +121,4 @@ class FileReader(Reader):
             self.reel.add_picture(frame)
             self._report("ok")
             self._hand_on(frame)
+            self._announce()

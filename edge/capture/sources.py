@@ -22,6 +22,7 @@ USB_PREFIXES = ("/dev/video", "/dev/v4l/")
 class Source(NamedTuple):
     container: InputContainer
     timed: bool  # whether its timestamps are the camera's; otherwise arrival must do
+    patient: bool = False  # whether it can be left unread for a moment with nothing lost
 
 
 def is_live(source: str) -> bool:
@@ -86,8 +87,8 @@ def _network(camera: Camera) -> Iterator[Source]:
         timeout=(OPEN_SECONDS, STALL_SECONDS),
         metadata_errors="replace",
     ) as container:
-        # For a run of JPEGs FFmpeg makes up 25 frames a second.
-        yield Source(container, timed="jpeg" not in container.format.name)
+        timed = "jpeg" not in container.format.name  # for those FFmpeg makes up 25 a second
+        yield Source(container, timed, patient=timed and camera.transport == "tcp")
 
 
 @contextmanager

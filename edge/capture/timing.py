@@ -7,6 +7,10 @@ LEAST_STEP = 0.001  # seconds
 MOST_DELAY = 1.0  # seconds that frames may lie in the network's buffers
 WINDOW = 1.0  # seconds over which waiting is added up
 IDLE_SHARE = 0.3  # of a window; a reader that waited this long had nothing left to read
+REAL_WAIT = 0.002  # seconds; a packet that lay ready is read far sooner
+FRESH = 0.1  # seconds of delay up to which a packet is the latest
+MOST_REST = 0.4  # seconds; it saves a third of the CPU, and an alert is at most this much later
+RESTING_BYTES = 96 << 10  # that may arrive in a rest; a socket holds them with no fuss
 
 
 class Timeline:
@@ -32,7 +36,7 @@ class Timeline:
 
 
 class Backlog:
-    """Tells when packets come faster than they are decoded.
+    """Tells when packets come faster than they are decoded, and when the reader may rest.
 
     Timestamps alone cannot tell, since a camera's clock drifts; so a reader that has lately
     spent time waiting counts as up to date, whatever they say.
@@ -41,6 +45,9 @@ class Backlog:
     def __init__(self, now: float) -> None:
         self._least_lag = math.inf
         self._window_start, self._waited, self._busy = now, 0.0, False
+        self._late_since = math.inf
+        self._fresh = False
+        self._rested, self._bytes = now, 0
 
     def late(self, stamp: float | None, waited: float, now: float) -> bool:
         """Note a packet that arrived after a wait of `waited` seconds."""
@@ -48,7 +55,24 @@ class Backlog:
         idle = self._waited >= IDLE_SHARE * max(now - self._window_start, WINDOW)
         if idle or now - self._window_start >= WINDOW:
             self._window_start, self._waited, self._busy = now, 0.0, not idle
+        self._fresh = False
         if stamp is None:
             return self._busy
         self._least_lag = now - stamp if idle else min(self._least_lag, now - stamp)
-        return self._busy and now - stamp - self._least_lag > MOST_DELAY
+        delay = now - stamp - self._least_lag
+        self._fresh = waited > REAL_WAIT and delay < FRESH
+        # After a mere hiccup decoding soon catches up, and that is better than losing frames.
+        self._late_since = min(self._late_since, now) if delay > MOST_DELAY else math.inf
+        return self._busy and now - self._late_since > WINDOW
+
+    def rest(self, size: int, now: float) -> float:
+        """Seconds to leave the network alone after that packet, which had `size` bytes.
+
+        Frames decoded in a batch find the code and the last picture in the processor's cache.
+        """
+        self._bytes += size
+        if not self._fresh:
+            return 0.0
+        seconds_a_byte = (now - self._rested) / self._bytes
+        self._rested, self._bytes = now, 0
+        return min(MOST_REST, RESTING_BYTES * seconds_a_byte)

@@ -42,6 +42,7 @@ def main(folder):
             began = time.monotonic()
             wait_for(true, f"health to say {truth}")
             waits.append(time.monotonic() - began)
+            print(f"{waits[-1]:.1f} s to {truth['state']}", end="; ")
 
         (folder / "config.toml").write_text("health_seconds = 0.5")
         options = "--source", server.url(), "--bundle", bundle, "--broker", broker.url
