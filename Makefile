@@ -1,6 +1,7 @@
 # Each target sets up what it needs in .venv. None needs root.
 PYTHON ?= python3
 BIN := .venv/bin
+SOAKS = $(filter-out common %_inside,$(basename $(notdir $(wildcard tests/soak/*.py))))
 
 .PHONY: help install demo test lint format bench baseline soak clean
 
@@ -30,7 +31,7 @@ baseline: .venv/dev ## Rewrite the accuracy baseline from the scenes in EDGEWATC
 	$(BIN)/python -m tests.accuracy
 
 soak: .venv/dev ## Run one long check of tests/soak, as in: make soak NAME=install
-	$(if $(NAME),,$(error give NAME, one of: $(basename $(notdir $(wildcard tests/soak/*.py)))))
+	$(if $(NAME),,$(error give NAME, one of: $(SOAKS)))
 	$(BIN)/python -m tests.soak.$(NAME) $(ARGS)
 
 clean: ## Remove .venv and the tools' caches

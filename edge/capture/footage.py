@@ -1,6 +1,7 @@
 """Recorded footage: video files and folders of numbered images, as clips of timed frames."""
 
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -120,7 +121,8 @@ def _stamp(container: av.container.InputContainer, picture: av.VideoFrame) -> in
 
 
 def _image(path: Path, seconds: float) -> Frame | None:
-    pixels = cv2.imread(str(path), cv2.IMREAD_ANYCOLOR)
+    data = np.fromfile(path, np.uint8)
+    pixels = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR) if data.size else None
     if pixels is None:
         return None
     layout = "gray" if pixels.ndim == 2 else "bgr24"
@@ -210,7 +212,10 @@ def find_clips(paths: Iterable[Path | str], fps: float | None = None) -> list[Cl
     if fps is None and any(clip.images for clip in clips):
         log.warning("images are taken as %g frames a second: --fps gives another rate", IMAGE_RATE)
     names = Counter(clip.name for clip in clips)
-    return [replace(clip, name=str(clip.path)) if names[clip.name] > 1 else clip for clip in clips]
+    unique = (str(clip.path) if names[clip.name] > 1 else clip.name for clip in clips)
+    # A name that an old recorder wrote in another encoding cannot be printed or stored as it is.
+    texts = (os.fsencode(name).decode(errors="backslashreplace") for name in unique)
+    return [replace(clip, name=text) for clip, text in zip(clips, texts, strict=True)]
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -100,7 +100,7 @@ def main():
         (wheel,) = folder.glob("*.whl")
         install(folder, "base", wheel)
         install(folder, "wheel", f"{wheel}[workstation]")
-        install(folder, "git", f"edgewatch[workstation] @ git+{(folder / 'clone').as_uri()}")
+        install(folder, "git", f"edgewatch[workstation] @ git+file://localhost{folder}/clone")
         write_video(folder / "normal.mp4", Plaza(0).frames(180))
         write_video(folder / "event.mp4", Plaza(7, [Event("wrong_way", 5)]).frames(20))
         apart = [

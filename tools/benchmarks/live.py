@@ -103,7 +103,7 @@ class _Site:
 def _site(bench: Bench, clip: Path, scene: str) -> Iterator[_Site]:
     need("mediamtx", "mosquitto")
     bundle = bench.bundle(scene)
-    cost_of(EDGEWATCH.with_name("edgewatchd"), "--compile")
+    cost_of(EDGEWATCH.with_name("edgewatchd"), "--compile", "--bundle", bundle)
     with contextlib.ExitStack() as stack:
         yield _Site(Path(tempfile.mkdtemp(dir=bench.scratch)), bundle, stack, clip)
 

@@ -193,6 +193,11 @@ def test_a_folder_gives_its_videos_in_natural_order(encode, tmp_path, caplog):
     assert "empty.mp4 is not a video" in caplog.text
 
 
+def test_a_name_that_is_not_utf_8_is_made_printable(images, tmp_path):
+    (clip,) = find_clips([shutil.copytree(images, tmp_path / "caf\udce9")], fps=10)
+    assert (clip.name, len(list(clip.frames()))) == ("caf\\xe9", FRAMES)
+
+
 def test_clips_of_one_name_are_told_apart(encode, tmp_path):
     (tmp_path / "b").mkdir()
     paths = [encode("a.mp4"), encode("b/a.mp4")]
