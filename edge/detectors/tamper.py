@@ -7,7 +7,7 @@ import numpy as np
 from edge.detectors.base import Arrays, Finding, checked
 from edge.settings import Detect
 from edge.vision.observation import Observation
-from edge.vision.view import COLUMNS, LOOK_SECONDS, ROWS, corners, likeness
+from edge.vision.view import COLUMNS, LOOK_SECONDS, ROWS, corners, detail, likeness
 
 SCORE = 4.0
 TAMPER_SECONDS = 5.0  # for which a strange view must stand still; a lorry has passed by then
@@ -17,7 +17,7 @@ ADOPT_SECONDS = 600.0  # after which, with no bundle, a turned camera's view is 
 SAME_VIEW = 0.18  # likeness: other scenes reach 0.12, and a view two thirds hidden keeps 0.22
 BLURRED = 0.075  # sharpness, about that of a blur two pixels wide; a soft camera has 0.13
 SOFTENED = 0.3  # and of the usual sharpness, both of which a defocused picture is below
-BLANK = 0.2  # mean size of the corners: noise alone reaches 0.1 to 0.18, and a scene 0.4
+BLANK = 18  # of detail: noise alone has 7 to 16, and a scene by day 40
 DARK, GLARE = 60, 190  # median grey levels
 DECODER_GREY = 128
 NIGHT = 0.5  # of the brightness of the darkest view that the bundle knows
@@ -38,7 +38,7 @@ class TamperScorer:
         self._sharpness = self._night = 0.0
         if arrays:
             count = min(len(arrays["views"]), MOST_KNOWN)
-            layout = {"views": (np.float32, (count, ROWS - 2, COLUMNS - 2))}
+            layout = {"views": (np.int8, (count, ROWS, COLUMNS))}
             self._known = list(*checked(arrays, layout))
             self._sharpness = float(arrays["sharpness"].item())
             self._night = NIGHT * float(arrays["darkest"].item())
@@ -56,8 +56,8 @@ class TamperScorer:
 
     def _weigh(self, view: np.void, time: float) -> None:
         shape = corners(view["thumbnail"].copy())
-        blank = bool(abs(shape).mean() < BLANK)
-        level, sharpness = float(np.median(view["thumbnail"])), float(view["sharpness"])
+        blank = detail(shape) < BLANK
+        sharpness = float(view["sharpness"])
         familiar = any(likeness(one, shape) >= SAME_VIEW for one in (*self._recent, *self._known))
         blurred = not blank and sharpness < min(BLURRED, SOFTENED * self._sharpness)
         if not (familiar or self._known):  # with no bundle, the first view is the view
@@ -65,7 +65,9 @@ class TamperScorer:
             familiar = bool(overdue or self._faded or not self._recent)
         if (familiar and not blurred) or (self._faded and blank):
             self._accept(shape, sharpness, blank, time)
-        elif (self._faded or not self._recent) and level < self._night and not blank:
+            return
+        level = float(np.median(view["thumbnail"]))
+        if (self._faded or not self._recent) and level < self._night and not blank:
             self.view_known = False  # it may be the view at night: nothing was seen to happen
         else:
             self._suspect(view, _cause(blank, blurred, level), time)

@@ -45,6 +45,12 @@ ROW = np.dtype(
 )
 
 
+@inlined
+def _padded(width: int) -> int:
+    """A width that vector code covers with none left over. The layers are empty beyond theirs."""
+    return (width + 31) // 32 * 32
+
+
 @kernel
 def halve(picture: np.ndarray, rows: np.ndarray) -> None:
     for y in range(len(rows)):
@@ -101,6 +107,7 @@ def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
     Light changes smoothly across a picture, and a thing has an edge. So a gain is carried down
     each column and then up it, following what it nearly explains and passing over what it does not.
     """
+    last, width = width - 1, _padded(width)
     carried = np.empty(width + 2 * SPREAD, np.int16)
     gains, before, after = carried[SPREAD:], carried[:width], carried[2 * SPREAD :]
     count = 0
@@ -119,7 +126,8 @@ def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
                 gains[x] = row.gain[x] if differs else min(max(nearer, int16(0)), int16(255))
                 row.differs[x] = differs & (row.differs[x] | (not upward))
                 found = int16(found + row.differs[x])
-            carried[:SPREAD], carried[-SPREAD:] = gains[0], gains[width - 1]
+            for x in range(SPREAD):
+                carried[x], gains[last + 1 + x] = gains[0], gains[last]
             count += found
     return count
 
@@ -168,7 +176,7 @@ def _learn(row: np.record, x: int, everywhere: bool) -> None:
 @kernel
 def settle(rows: np.ndarray, width: int, least: int, look: int) -> int:
     """Take in a look that `compare` has marked. Gives the number of still pixels."""
-    total = 0
+    total, width = 0, _padded(width)
     for row in rows:
         for x in range(width):
             _hold(row, x, least)

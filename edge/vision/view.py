@@ -17,6 +17,7 @@ MOST_SAVED = 60  # thumbnails that a quiet spell saves up from that ration
 ALIKE = 0.5  # the likeness of two looks at one view is above this, unless half of it is hidden
 NO_CHANGE = 1.5  # mean grey levels between two thumbnails that noise explains
 REFOCUSED = 1.6  # times sharper or softer, for the view to count as changed
+FOCUS_NOISE = 0.03  # a sharpness below this is as good as none
 SOFT = 8  # a corner of this many grey levels counts half as much as the strongest
 WIDE_STEP = 4  # pixels: across a blurred edge, this step differs so many times more than one
 SHARPEST = 48  # patches that the sharpness is taken from; many more than a burnt-in clock covers
@@ -49,37 +50,43 @@ class Views:
 
 @kernel
 def corners(thumbnail: np.ndarray) -> np.ndarray:
-    """The view's structure, from -1 to 1 at each place and nearly the same in any light.
+    """The view's structure, from -100 to 100 at each place and nearly the same in any light.
 
     The mixed derivative leaves out level and upright lines: a black border is in every view.
     """
-    found = np.empty((ROWS - 2, COLUMNS - 2), np.float32)
-    for y in range(ROWS - 2):
-        above, below = thumbnail[y], thumbnail[y + 2]
+    found = np.zeros((ROWS, COLUMNS), np.int8)
+    for y in range(1, ROWS - 1):
+        above, below, out = thumbnail[y - 1], thumbnail[y + 1], found[y, 1:]
         for x in range(COLUMNS - 2):
             twist = np.float32(np.int32(above[x]) - above[x + 2] - below[x] + below[x + 2])
-            found[y, x] = twist / (abs(twist) + np.float32(SOFT))
+            out[x] = np.int32(np.float32(100) * twist / (abs(twist) + np.float32(SOFT)))
     return found
 
 
 @inlined
-def _correlation(a: np.ndarray, b: np.ndarray, dx: int, dy: int) -> float:
-    both = own = other = 0.0
-    for y in range(1, a.shape[0] - 1):
-        for x in range(1, a.shape[1] - 1):
-            first, second = a[y, x], b[y + dy, x + dx]
-            both, own, other = both + first * second, own + first * first, other + second * second
-    return both / max(math.sqrt(own * other), 1e-6)
+def _dot(a: np.ndarray, b: np.ndarray) -> int:
+    total = np.int32(0)
+    for index in range(min(len(a), len(b))):
+        total = np.int32(total + np.int32(a[index]) * np.int32(b[index]))
+    return total
 
 
 @kernel
 def likeness(a: np.ndarray, b: np.ndarray) -> float:
-    """Of two views' corners: near 1 for the same, near 0 for two others. Allows for shake."""
-    best = 0.0
+    """The correlation of two views' corners, at the best of the shifts that shake can make."""
+    first, second = a.reshape(-1), b.reshape(-1)
+    best = 0
     for dy in range(-1, 2):
         for dx in range(-1, 2):
-            best = max(best, _correlation(a, b, dx, dy))
-    return best
+            shift = dy * COLUMNS + dx  # the empty rim keeps the rows apart
+            best = max(best, _dot(first[max(shift, 0) :], second[max(-shift, 0) :]))
+    return best / math.sqrt(max(_dot(first, first) * _dot(second, second), 1))
+
+
+@kernel
+def detail(shape: np.ndarray) -> float:
+    """The mean size of a view's corners."""
+    return np.abs(shape).sum() / shape.size
 
 
 @inlined
@@ -131,8 +138,7 @@ def _same(a: np.ndarray, b: np.ndarray) -> bool:
             change += abs(np.int32(a[y, x]) - b[y, x])
     if change < NO_CHANGE * a.size:
         return True
-    first, second = corners(a), corners(b)
-    return _correlation(first, second, 0, 0) > ALIKE or likeness(first, second) > ALIKE
+    return likeness(corners(a), corners(b)) > ALIKE
 
 
 @kernel
@@ -144,6 +150,7 @@ def _look(picture: np.ndarray, last: np.ndarray, given: np.ndarray, out: np.ndar
     view.steady = not len(last) or _same(view.thumbnail, last[0].thumbnail)
     if not len(given):
         return True
-    softer, sharper = sorted((view.sharpness, given[0].sharpness))
-    refocused = sharper > softer * REFOCUSED + 0.02
-    return view.steady and (refocused or not _same(view.thumbnail, given[0].thumbnail))
+    softer = min(view.sharpness, given[0].sharpness)
+    refocused = max(view.sharpness, given[0].sharpness) > max(softer, FOCUS_NOISE) * REFOCUSED
+    other = refocused or not given[0].steady or not _same(view.thumbnail, given[0].thumbnail)
+    return view.steady and other

@@ -7,7 +7,8 @@ import numpy as np
 from edge.detectors.base import Arrays
 from edge.detectors.tamper import BLANK, MOST_KNOWN
 from edge.recording import Recording
-from edge.vision.view import ALIKE, corners, likeness
+from edge.vision.observation import VIEW
+from edge.vision.view import ALIKE, corners, detail, likeness
 from edge_tools.training.base import TooLittle
 
 MOST_RECORDINGS = 240
@@ -21,7 +22,7 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     taught = [one for one in recordings if one.verdict == "ordinary"]
     seen, lessons = ([t for t in map(_views, some) if len(t)] for some in (ordinary, taught))
     groups = [one for one in _grouped(seen) if len(one) >= LEAST_SHARE * len(seen)]
-    shapes = [np.mean(group, axis=0) for group in groups]
+    shapes = [np.mean(group, axis=0).astype(np.int8) for group in groups]
     for table in lessons:
         shape = corners(table["thumbnail"][-1].copy())
         if all(likeness(known, shape) < ALIKE for known in shapes):
@@ -31,7 +32,7 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     views = np.concatenate(seen or lessons)
     softest = [np.median(table["sharpness"]) for table in lessons]
     return {
-        "views": np.array(shapes[:MOST_KNOWN], np.float32),
+        "views": np.array(shapes[:MOST_KNOWN], np.int8),
         "sharpness": np.array([min([np.quantile(views["sharpness"], 0.25), *softest])], np.float32),
         "darkest": np.array([np.median(views["thumbnail"], axis=(1, 2)).min()], np.float32),
     }
@@ -39,11 +40,8 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
 
 def _views(recording: Recording) -> np.ndarray:
     """Its steady views that are not blank."""
-    table = np.concatenate(
-        [step.views for step in recording.observations if len(step.views)]
-        or [recording.observations[0].views]
-    )
-    detailed = [abs(corners(one.copy())).mean() >= BLANK for one in table["thumbnail"]]
+    table = np.frombuffer(b"".join(step.views.tobytes() for step in recording.observations), VIEW)
+    detailed = [detail(corners(one.copy())) >= BLANK for one in table["thumbnail"]]
     return table[table["steady"] & np.array(detailed, bool)]
 
 
@@ -51,7 +49,7 @@ def _grouped(tables: Sequence[np.ndarray]) -> list[list[np.ndarray]]:
     """The mean corners of each table, in groups that are alike, largest first."""
     groups: list[list[np.ndarray]] = []
     for table in tables:
-        shape = np.mean([corners(one.copy()) for one in table["thumbnail"]], axis=0)
+        shape = np.mean([corners(one.copy()) for one in table["thumbnail"]], axis=0).astype(np.int8)
         group = next((one for one in groups if likeness(one[0], shape) >= ALIKE), None)
         if group:
             group.append(shape)
