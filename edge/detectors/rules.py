@@ -1,36 +1,45 @@
 """Reports objects that meet the operator's rules. It needs no bundle."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from edge.alerts import Box
 from edge.detectors.base import Arrays, Finding
 from edge.grammar import HEADINGS, Word, compile_rules
 from edge.settings import Detect
 from edge.strides import STILL_SPEED, Pacer, Sighting, Stride
-from edge.vision.observation import Observation
+from edge.vision.observation import STEP_SECONDS, Observation
 from edge.zones import Zones
 
 SCORE = 1.0  # a rule is met or it is not
-# Degrees off a heading within which a stride counts for it. The four straight headings share the
-# whole circle; a diagonal is narrower, so that it leaves out plain up and plain left.
-STRAIGHT_SPREAD, DIAGONAL_SPREAD = 45.0, 30.0
-WOBBLE = 70.0  # degrees off a heading within which a stride does not break it either
+# Degrees off a heading within which a stride counts for it. Roads cross a picture at a slant, so
+# `up` takes in both its diagonals; `up-left` is narrower, and leaves out plain up and plain left.
+STRAIGHT_SPREAD, DIAGONAL_SPREAD = 67.5, 35.0
+WOBBLE = 80.0  # degrees off a heading within which a stride does not break it either
+SKEW = 60.0  # degrees by which the turn since the first heading may differ from the rule's
 LOST_SECONDS = 1.0  # for which an object that vanished on the move may reappear under another id
 RESTING_SECONDS = 30.0  # the same for one that vanished at rest, as vision lets those go
 LEAST_RESTING = 0.06  # a box's longer side: anything smaller may have faded into the distance
-ALIKE = 0.6  # of the greater speed: the most by which two velocities of one thing differ
+ALIKE = 0.8  # of the greater speed: the most by which two velocities of one thing differ
 RIM = 0.02  # an object that appears this near the picture's edge came from outside every area
 
 _DEGREES = {heading: 45.0 * index for index, heading in enumerate(HEADINGS)}
 _OPPOSITES = {"approach": "retreat", "retreat": "approach", "still": "travel"}
 
 
+class _Reading(NamedTuple):
+    """One way in which an object's latest strides spell the beginning of a rule."""
+
+    word: Word  # the last
+    start: float
+    slant: float | None  # degrees by which it was off the first heading
+
+
 @dataclass(slots=True)
 class _Track:
     pacer: Pacer
-    # A stride can fit several words, so a track has several readings. Each is a state of the
-    # automaton, with the word that led to it and the time at which the reading began.
-    readings: dict[int, tuple[Word, float]] = field(default_factory=dict)
+    # A stride can fit several words, so a track can be in several states of the automaton.
+    readings: dict[int, _Reading] = field(default_factory=dict)
     met: dict[str, float] = field(default_factory=dict)  # rule -> when the object began it
 
 
@@ -73,30 +82,41 @@ class RuleScorer:
 
     def _begin(self, now: Sighting) -> _Track:
         """A new id often is an old object that split or was lost, and then takes over its past."""
-        for track in self._tracks.values():  # oldest first
-            if _continues(track.pacer, now):
-                return replace(
-                    track, pacer=replace(track.pacer, last=track.pacer.last._replace(time=now.time))
-                )
+        forebears = [one for one in self._tracks.values() if _continues(one.pacer, now)]
+        if forebears:
+            track = max(forebears, key=lambda one: (one.pacer.last.time, len(one.readings)))
+            last = track.pacer.last._replace(time=now.time - STEP_SECONDS)
+            return replace(track, pacer=replace(track.pacer, last=last))
         at_rim = min(now.box) < RIM or max(now.box) > 1 - RIM
         return _Track(Pacer(now, origin=0 if at_rim else now.areas))
 
     def _read(self, track: _Track, stride: Stride, time: float) -> None:
         """Each reading goes on to a next word, or stays on its last one, or is broken."""
         automaton, words, patterns = self._rules
-        readings = {s: r for s, r in track.readings.items() if not _breaks(stride, r[0])}
-        starts = [(0, time), *((state, start) for state, (_, start) in track.readings.items())]
+        before = track.readings
+        track.readings = {
+            state: one for state, one in before.items() if not _breaks(stride, one.word)
+        }
         for symbol, word in enumerate(words):
             if _fits(stride, word):
-                for state, start in starts:
-                    if reached := int(automaton.table[state, symbol]):
-                        readings.setdefault(reached, (word, start))
-        track.readings = readings
+                for state, reading in [*before.items(), (0, _Reading(word, time, None))]:
+                    reached = int(automaton.table[state, symbol])
+                    if reached and (longer := _extended(reading, stride, word)):
+                        track.readings.setdefault(reached, longer)
         track.met = {
-            patterns[pattern][0]: start
-            for state, (_, start) in readings.items()
+            patterns[pattern][0]: reading.start
+            for state, reading in track.readings.items()
             for pattern in automaton.matches(state)
         }
+
+
+def _extended(reading: _Reading, stride: Stride, word: Word) -> _Reading | None:
+    """The reading with one more word; None if the object has not really turned as it says."""
+    if word.move not in _DEGREES:
+        return reading._replace(word=word)
+    off = _degrees_off(stride, word)
+    slant = off if reading.slant is None else reading.slant
+    return _Reading(word, reading.start, slant) if abs(off - slant) <= SKEW else None
 
 
 def _in_place(stride: Stride, word: Word) -> bool:
@@ -104,7 +124,7 @@ def _in_place(stride: Stride, word: Word) -> bool:
 
 
 def _degrees_off(stride: Stride, word: Word) -> float:
-    return abs((stride.heading - _DEGREES[word.move] + 180) % 360 - 180)
+    return (stride.heading - _DEGREES[word.move] + 180) % 360 - 180
 
 
 def _fits(stride: Stride, word: Word) -> bool:
@@ -113,7 +133,7 @@ def _fits(stride: Stride, word: Word) -> bool:
     if word.move not in _DEGREES:
         return word.move in ("any", stride.move)
     spread = DIAGONAL_SPREAD if _DEGREES[word.move] % 90 else STRAIGHT_SPREAD
-    return stride.move == "travel" and _degrees_off(stride, word) <= spread
+    return stride.move == "travel" and abs(_degrees_off(stride, word)) <= spread
 
 
 def _breaks(stride: Stride, word: Word) -> bool:
@@ -122,7 +142,7 @@ def _breaks(stride: Stride, word: Word) -> bool:
         return True
     if stride.move != "travel":
         return False
-    astray = word.move in _DEGREES and _degrees_off(stride, word) > WOBBLE
+    astray = word.move in _DEGREES and abs(_degrees_off(stride, word)) > WOBBLE
     return astray or not _in_place(stride, word)
 
 

@@ -19,13 +19,14 @@ ROUNDS = 12
 LIGHT_SPREAD = 1.25  # a scene this many times lighter or darker still looks the same
 PLACE_SPREAD = 1.5  # cells over which what is seen at a place is shared
 PLACE_PRIOR = 100  # blocks' worth of the whole scene's mix at every place
-LESSON_SHARE = 0.05  # of all blocks, that those marked as ordinary are made to count for at least
+LESSON_SHARE = 0.2  # of all blocks, that those marked as ordinary are made to count for at least
 # In standard deviations of each over ordinary blocks.
 RESIDUE_WEIGHT, PLACE_WEIGHT, NEIGHBOUR_WEIGHT = 1.0, 0.3, 0.15
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
-    blocks = _ordinary_blocks(recordings)
+    seen = _unmarked(recordings)
+    blocks = np.concatenate([seen, _accepted(recordings, LESSON_SHARE * len(seen))])
     atoms = _dictionary(blocks["shape"][:: len(blocks) // DICTIONARY_BLOCKS + 1])
     fixed = np.rint(atoms * (1 << ATOM_BITS)).astype(np.int16)
     overlaps = np.rint(atoms @ atoms.T * (1 << ATOM_BITS)).astype(np.int16)
@@ -34,31 +35,45 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     slope = RESIDUE_WEIGHT / max(residues.std(), 1.0)
     place = _rarity((*cells, words), (GRID, GRID, ATOMS), PLACE_SPREAD, PLACE_PRIOR)
     usual = place_means(cells, residues, GRID, PLACE_SPREAD, PLACE_PRIOR)[..., None]
-    beside = _rarity((words[neighbours(blocks)], words), (ATOMS, ATOMS), 0, ATOMS)
+    place = PLACE_WEIGHT * place - slope * usual
+    pairs = words[neighbours(blocks)], words
+    beside = NEIGHBOUR_WEIGHT * _rarity(pairs, (ATOMS, ATOMS), 0, ATOMS)
+    oddness = slope * residues + place[(*cells, words)] + beside[pairs]
     return {
         "atoms": fixed,
         "overlaps": overlaps,
         "residue": np.array([slope], np.float32),
-        "place": (PLACE_WEIGHT * place - slope * usual).astype(np.float32),
-        "neighbour": NEIGHBOUR_WEIGHT * beside,
+        "place": place.astype(np.float32),
+        "neighbour": (beside - _pardon(pairs, oddness, len(seen))).astype(np.float32),
         "lights": _known_lights(blocks["light"]),
     }
 
 
-def _ordinary_blocks(recordings: Sequence[Recording]) -> np.ndarray:
+def _unmarked(recordings: Sequence[Recording]) -> np.ndarray:
     steps = [step for one in recordings if not one.verdict for step in one.observations]
     steps = [step for step in steps if len(step.blocks)]
     steps = steps[:: sum(len(step.blocks) for step in steps) // MOST_BLOCKS + 1]
     blocks = _joined([(step.blocks, step.objects["id"]) for step in steps])
     if len(blocks) < LEAST_BLOCKS:
         raise TooLittle("too few things passed for it to learn what they look like")
+    return blocks
+
+
+def _accepted(recordings: Sequence[Recording], least: float) -> np.ndarray:
+    """The blocks of what was marked as ordinary, repeated until there are so many."""
     accepted = []
     for lesson in (one for one in recordings if one.verdict == "ordinary"):
         marked = np.unique(subjects([lesson], "ordinary").objects["id"])
         accepted += [(step.blocks, marked) for step in lesson.observations]
     lessons = _joined(accepted)
-    repeats = int(LESSON_SHARE * len(blocks) / max(len(lessons), 1)) + 1
-    return np.concatenate([blocks, np.tile(lessons, repeats)])
+    return np.tile(lessons, int(least / max(len(lessons), 1)) + 1)
+
+
+def _pardon(pairs: tuple, oddness: np.ndarray, first: int) -> np.ndarray:
+    """For each pair of atoms, the oddness that accepted blocks, from `first` on, still add."""
+    flat = np.ravel_multi_index(pairs, (ATOMS, ATOMS))
+    excess = np.bincount(flat[first:], oddness[first:], ATOMS**2)
+    return (excess.clip(0) / np.bincount(flat, minlength=ATOMS**2).clip(1)).reshape(ATOMS, ATOMS)
 
 
 def _joined(steps: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:

@@ -27,7 +27,7 @@ from edge_tools.training.places import place_means, place_sums
 from edge_tools.training.tracks import Tracks, centres
 
 LEAST_STEPS = 500  # of objects large enough to show a gait: about ten crossings
-SAMPLES = 20_000  # of each class
+SAMPLES = 20_000  # of the ordinary class and of each made-up one
 PLACE_SPREAD = 1.0  # cells over which what is seen at a place is shared
 PLACE_PRIOR = 30  # steps' worth of the whole scene's mean at every place
 STEADY = 0.7  # steadiness from which an object is going somewhere
@@ -36,8 +36,8 @@ UPRIGHT_SHARE = 0.3  # of the edges that pass a place: over half on walkways, a 
 LEAST_PEOPLE = 100  # edges, summed over steps, near a place: a person or two passing it
 LEAST_SEPARATION = 0.1  # of the best feature's Bhattacharyya distance, for another to be used
 CONTEXT = 0.5  # place and size separate nothing alone, but get this share of the best one's splits
+LESSON_WEIGHT = 3  # what was marked as ordinary outweighs a whole odd class so many times
 LEAF_PRIOR = 10  # steps' worth of doubt in every leaf, so that thin footage gives weak odds
-LESSON_SHARE = 0.1  # of the ordinary class, given to what was marked as ordinary
 
 
 class Manner(NamedTuple):
@@ -62,34 +62,37 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     if len(seen) < LEAST_STEPS:
         raise TooLittle("too few people walk through the footage for it to learn their gait")
     usual = _usual(seen)
-    ordinary = _draw(seen, SAMPLES, chance)
-    accepted = _draw(_measured(subjects(recordings, "ordinary")), LESSON_SHARE * SAMPLES, chance)
-    rare = _draw(_measured(subjects(recordings, "rare")), SAMPLES, chance)
-    normal = describe(np.concatenate([ordinary, accepted]), usual)
+    ordinary = chance.choice(seen, SAMPLES)
+    accepted = describe(_measured(subjects(recordings, "ordinary")), usual)
+    rare = _measured(subjects(recordings, "rare"))
+    normal = describe(ordinary, usual)
     made_up = [_altered(ordinary, manner, chance) for manner in (GLIDING, FLAILING)]
     doubt = LEAF_PRIOR / min(len(seen), SAMPLES)
-    forests = [_forest(normal, describe(odd, usual), doubt, chance) for odd in (*made_up, rare)]
+    forests = [
+        _forest(normal, accepted, describe(odd, usual), doubt, chance) for odd in (*made_up, rare)
+    ]
     ranks, odds = map(np.stack, zip(*forests, strict=True))
     return {"usual": usual, "walked": walked, "ranks": ranks, "odds": odds.astype(np.float32)}
 
 
 def _forest(
-    normal: np.ndarray, odd: np.ndarray, doubt: float, chance: np.random.Generator
+    normal: np.ndarray,
+    accepted: np.ndarray,
+    odd: np.ndarray,
+    doubt: float,
+    chance: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The hashes that tell one odd class from the ordinary, and the log odds in their leaves."""
     if not len(odd):
         ranks = np.zeros((FEATURES, LEVELS, TREES * DEPTH), np.uint8)
         return ranks, np.full((TREES, LEAVES), LEAST_ODDS)
-    ranks = _ranks(np.concatenate([normal, odd]), _chances(normal, odd), chance)
-    return ranks, np.log((_shares(odd, ranks) + doubt) / (_shares(normal, ranks) + doubt))
+    ranks = _ranks((normal, odd), _chances(normal, odd), chance)
+    usual = np.maximum(_shares(normal, ranks), LESSON_WEIGHT * _shares(accepted, ranks))
+    return ranks, np.log((_shares(odd, ranks) + doubt) / (usual + doubt))
 
 
 def _measured(tracks: Tracks) -> np.ndarray:
     return tracks.objects[tracks.objects["gait"][:, SWING] > 0]
-
-
-def _draw(objects: np.ndarray, count: float, chance: np.random.Generator) -> np.ndarray:
-    return chance.choice(objects, int(count)) if len(objects) else objects
 
 
 def _cells(objects: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -139,7 +142,9 @@ def _chances(normal: np.ndarray, odd: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _ranks(examples: np.ndarray, chances: np.ndarray, chance: np.random.Generator) -> np.ndarray:
+def _ranks(
+    classes: tuple[np.ndarray, ...], chances: np.ndarray, chance: np.random.Generator
+) -> np.ndarray:
     """The MinHash tables.
 
     A description is the set of statements "this feature is above (or below) that level" which
@@ -151,7 +156,7 @@ def _ranks(examples: np.ndarray, chances: np.ndarray, chance: np.random.Generato
     for number in range(TREES * DEPTH):
         for rank in reversed(range(BRANCHES - 1)):
             feature = chance.choice(FEATURES, p=chances)
-            level = chance.choice(examples[:, feature])
+            level = chance.choice(classes[chance.integers(len(classes))][:, feature])
             holds = (np.arange(LEVELS) > level) == (chance.random() < 0.5)
             ranks[feature, holds, number] = rank
     return ranks
@@ -160,4 +165,6 @@ def _ranks(examples: np.ndarray, chances: np.ndarray, chance: np.random.Generato
 def _shares(levels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     """The share of these descriptions in each leaf of each tree."""
     leaves = leaves_of(levels, ranks) + np.arange(TREES) * LEAVES
-    return np.bincount(leaves.ravel(), minlength=TREES * LEAVES).reshape(TREES, -1) / len(levels)
+    return np.bincount(leaves.ravel(), minlength=TREES * LEAVES).reshape(TREES, -1) / max(
+        len(levels), 1
+    )
