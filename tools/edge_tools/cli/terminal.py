@@ -2,7 +2,9 @@
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from functools import cache
 
 from rich.console import Console
 from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -39,11 +41,18 @@ class Progress:
         self._lock = threading.Lock()
 
     def __enter__(self) -> "Progress":
-        self._bar.start()
+        self._open = ExitStack()
+        self._open.enter_context(self._bar)
+        if "numba" in sys.modules and (self._plain or not self._bar.disable):
+            self._open.enter_context(_on_first_compile(self._say_compiling))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._bar.stop()
+        self._open.close()
+
+    def _say_compiling(self) -> None:
+        text = "Compiling for this machine: the first run takes a minute or so longer."
+        self._bar.console.out(text, highlight=False)
 
     def stage(self, text: str, total: float | None = None) -> None:
         for task in self._bar.task_ids:
@@ -65,3 +74,18 @@ class Progress:
 
     def reach(self, done: float) -> None:
         self.advance(done - self._done)
+
+
+def _on_first_compile(call: Callable[[], None]) -> AbstractContextManager[object]:
+    from numba.core import event
+
+    once = cache(call)
+
+    class Listener(event.Listener):
+        def on_start(self, _: object) -> None:
+            once()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Listener())
