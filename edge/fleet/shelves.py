@@ -20,7 +20,7 @@ from edge.vision.observation import STEP_SECONDS, Observation
 log = logging.getLogger(__name__)
 
 SPARE_BYTES = 200 << 20  # left free on the disk, since the outbox matters more
-DAILY_BYTES = 65e6  # of recordings: two hours of the busiest scene, and training samples four
+DAILY_BYTES = 65e6  # of recordings: some three hours of a crowd; training samples only four
 BURST_BYTES = 30e6  # on top of that, so that the first half hour is kept whole
 FIRST_VIEWS = 3  # recordings that keep their picture: enough for a median without passers-by
 VIEW_EVERY = 10  # after those one in this many does, as pictures would be most of what is written

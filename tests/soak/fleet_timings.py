@@ -74,7 +74,9 @@ def run(folder, site):
         ballast = np.random.default_rng(0).bytes((scale - 1) * len(bundle.to_bytes()))
         arrays = bundle.arrays | {"ballast": {"noise": np.frombuffer(ballast, np.uint8)}}
         replace(bundle, arrays=arrays).save(file := folder / f"{scale}.bundle")
-        with Listener(site.login("operator"), "+/+/health") as heard, box:
+        with Listener(site.login("operator"), "+/+/+") as heard, box:
+            wait_for(lambda h=heard: b"online" in h.payloads("/status"))
+            heard.messages.clear()
             wait_for(lambda h=heard: h.health().get("cameras", {}).get("yard", {}).get("fps"))
             what = f"pull {count} recordings, {count * len(minute) / 1e6:.0f} MB"
             timed(what, site, "pull", "gate", "-o", folder / f"pulled-{scale}", box=box)

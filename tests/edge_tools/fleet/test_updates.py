@@ -3,6 +3,7 @@
 import io
 import json
 import signal
+import threading
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -12,10 +13,13 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.bundle import Info
+from edge.config import load_config
 from edge.fleet.commands import MOST_UPDATE_BYTES, Reply, State, Update, View
 from edge.fleet.signing import message_id, sign
 from edge.mqtt import topics
 from edge.mqtt.messages import decode
+from edge.pipeline import Pipeline
+from edge.service import Service
 from edge.settings import Detect
 from edge_tools.fleet.remote import Remote, next_counter, retained, send
 from edge_tools.fleet.roster import Target
@@ -154,6 +158,31 @@ def test_a_bundle_for_another_view_goes_back(scene, box, heard, edgewatch):
     wait_for(lambda: "view not recognised" in edgewatch("devices"))
 
 
+@pytest.mark.logs_errors
+def test_an_update_that_fails_on_real_frames_goes_back(
+    site, scene, heard, edgewatch, tmp_path, monkeypatch
+):
+    process = Pipeline.process
+
+    def fragile(pipeline, *frame):
+        if pipeline.bundle is not None and threading.current_thread() is loop:
+            raise IndexError("out of bounds")
+        return process(pipeline, *frame)
+
+    monkeypatch.setattr(Pipeline, "process", fragile)
+    service = Service(load_config(Box(site, tmp_path, scene[0] / "clips").config), tmp_path)
+    (loop := threading.Thread(target=service.run)).start()
+    try:
+        wait_for(lambda: heard.health().get("cameras", {}).get("yard", {}).get("analysed_fps"))
+        printed = edgewatch("push", "gate", "--bundle", scene[0] / "first.bundle", status=1)
+        assert "went back: it failed on the camera's frames: out of bounds" in printed
+        watcher = service.watchers["yard"]
+        wait_for(lambda: watcher.pipeline.bundle is None and watcher.status == ("ok", None))
+    finally:
+        service.stop()
+        loop.join()
+
+
 def test_requests_are_signed_and_not_obeyed_twice(site, scene, box, heard, edgewatch, tmp_path):
     (tmp_path / "private.toml").write_text(f"[[detect.ignore]]\npolygon = {SQUARE}\nblank = true")
     edgewatch("push", "gate", "--config", "private.toml")
@@ -179,6 +208,7 @@ def test_requests_are_signed_and_not_obeyed_twice(site, scene, box, heard, edgew
         send(operator, topics.request(*YARD), sign(site.key, *YARD, 2 * next_counter(), View()))
         assert Remote(operator, site.key, YARD).ask(View())[1]  # another's clock is decades ahead
 
-        send(operator, "homeassistant/status", topics.ONLINE)
+    with site.connect("homeassistant") as assistant:
+        send(assistant, "homeassistant/status", topics.ONLINE)
         announced = json.loads(wait_for(lambda: heard.payloads("/gate/yard/config"))[0])
     assert announced["components"]["alert"]["state_topic"] == topics.alert(*YARD)

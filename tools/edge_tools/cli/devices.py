@@ -130,7 +130,8 @@ def record(
 
     with reach(camera, home, broker) as remote:
         remote.ask(Record(hours * 3600))
-    print(f"{remote.target} records the next {hours:g} hours. edgewatch pull fetches them.")
+    news = f"records for the next {hours:g} h" if hours else "now records only if it has no bundle"
+    print(f"{remote.target} {news}. edgewatch pull fetches the observations.")
 
 
 @app.command()
@@ -154,7 +155,10 @@ def pull(
     print(f"Reviewed alerts in it: {got.real} real, {got.false} false.")
     if got.missing:
         print(f"Left out: {got.missing} that are still going on, or that the device has let go.")
-    print(f"Next: edgewatch train {folder} -o {'-'.join(remote.target)}.bundle")
+    if got.held:
+        print(f"Next: edgewatch train {folder} -o {'-'.join(remote.target)}.bundle")
+    else:
+        print("It has no recordings: train on it beside footage, or run edgewatch record first.")
 
 
 @app.command()

@@ -21,6 +21,7 @@ TEACHES: dict[Review, Verdict] = {"real": "rare", "false": "ordinary"}
 class Pulled:
     recordings: int  # that were new
     size: int  # their bytes
+    held: int  # all the recordings in the folder
     real: int  # lessons in the folder for the hub's verdicts
     false: int
     missing: int  # reviewed alerts whose observations the device does not have
@@ -45,7 +46,8 @@ def pull(
     reviews = _reviews(remote)
     taught = _update_lessons(remote, folder, reviews)
     missing = sum(map(bool, reviews.values())) - len(taught)
-    return Pulled(count, size, taught.count("real"), taught.count("false"), missing)
+    held = sum(not path.name.startswith(LESSON) for path in folder.glob(f"*{SUFFIX}"))
+    return Pulled(count, size, held, taught.count("real"), taught.count("false"), missing)
 
 
 def _reviews(remote: Remote) -> dict[str, Review | None]:

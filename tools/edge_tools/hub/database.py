@@ -27,7 +27,7 @@ CREATE INDEX by_time ON alerts (time);
 CREATE INDEX by_kind ON alerts (kind, time);
 CREATE INDEX by_camera ON alerts (device, camera, time);
 CREATE INDEX by_camera_and_kind ON alerts (device, camera, kind, time);
-CREATE INDEX reviewed ON alerts (time) WHERE verdict IS NOT NULL;
+CREATE INDEX reviewed ON alerts (time, verdict, device, camera, kind, id) WHERE verdict IS NOT NULL;
 CREATE TABLE snapshots (
     device TEXT NOT NULL, camera TEXT NOT NULL, id TEXT NOT NULL,
     time REAL NOT NULL, size INTEGER NOT NULL, jpeg BLOB NOT NULL,
