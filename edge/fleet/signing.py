@@ -3,14 +3,15 @@
 import base64
 import hashlib
 from collections.abc import Collection
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from edge.errors import UserError
 from edge.fleet.commands import Change, Command, Request
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 VERSION = 1
 CONTEXT = b"edgewatch command 1\n"  # so that nothing else signed with the key can pass as one
@@ -30,7 +31,7 @@ class _Seal(_Versioned):
     signature: Annotated[bytes, msgspec.Meta(min_length=64, max_length=64)]
 
 
-def public_text(key: Ed25519PrivateKey) -> str:
+def public_text(key: "Ed25519PrivateKey") -> str:
     """The key's public half, as a device's configuration holds it."""
     return "ed25519:" + base64.b64encode(key.public_key().public_bytes_raw()).decode()
 
@@ -41,7 +42,7 @@ def message_id(payload: bytes) -> str:
 
 
 def sign(
-    key: Ed25519PrivateKey,
+    key: "Ed25519PrivateKey",
     device: str,
     camera: str,
     counter: int,
@@ -61,6 +62,10 @@ def verify(
 
     Nothing but the seal is parsed until the signature holds. The counter is the caller's to check.
     """
+    # Imported here, as it takes 6 MB that a box needs only once a command has come.
+    from cryptography.exceptions import InvalidSignature
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
     if len(payload) > most_bytes:
         raise Refused(f"oversized: it has {len(payload)} bytes, and the limit is {most_bytes}")
     seal_line, *rest = payload.split(b"\n", 2)
