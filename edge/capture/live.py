@@ -25,6 +25,7 @@ MOST_BACKOFF = 10.0  # seconds between tries
 KEY_FRAME_SECONDS = 90.0  # with packets but no picture; past the longest wait for a key frame
 THAW_SECONDS = 300.0  # between reconnections to a frozen camera, in case one mends it
 START_CODES = (b"\0\0\1", b"\0\0\0\1")  # H.264 and H.265 as cameras send them
+STALLED: tuple[CameraState, str] = "stalled", "it sends no picture"
 
 log = logging.getLogger(__name__)
 
@@ -61,21 +62,21 @@ class LiveReader(Reader):
     @property
     def status(self) -> tuple[CameraState, str | None]:
         quiet = time.monotonic() - self._seen > sources.STALL_SECONDS
-        return (
-            ("stalled", "no picture comes") if quiet and self._status[0] == "ok" else self._status
-        )
+        return STALLED if quiet and self._status[0] == "ok" else self._status
 
     def _run(self) -> None:
         self._timeline, self._freeze = Timeline(), Freeze()
         backoff = Backoff(MOST_BACKOFF)
         while not self._stopping.is_set():
-            seen = self._seen
+            seen, began = self._seen, time.monotonic()
             try:
                 with backoff.attempt(), sources.open_source(self.camera) as source:
                     self._read(source)
             except Exception as error:  # whatever it is, this thread must live to try again
-                state: CameraState = "stalled" if sources.is_stall(error) else "down"
-                self._report(state, sources.explain(error))
+                if sources.is_stall(error, time.monotonic() - max(self._seen, began)):
+                    self._report(*STALLED)
+                else:
+                    self._report("down", sources.explain(error))
             if self._seen != seen:
                 self.reconnects += 1
                 self._break()

@@ -59,13 +59,15 @@ def explain(error: Exception) -> str:
         return "it refused the user name or password"
     if isinstance(error, av.HTTPNotFoundError):
         return "it has no stream at that path"
-    if is_stall(error):
-        return "it has stopped answering"
     return getattr(error, "strerror", None) or type(error).__name__
 
 
-def is_stall(error: Exception) -> bool:
-    return isinstance(error, TimeoutError | av.ExitError)
+def is_stall(error: Exception, silent_seconds: float) -> bool:
+    """FFmpeg often reports its own time-out as bad data, or as the end of the stream."""
+    vague = isinstance(error, av.InvalidDataError | av.EOFError | Ended)
+    return isinstance(error, TimeoutError | av.ExitError) or (
+        vague and silent_seconds >= STALL_SECONDS
+    )
 
 
 @contextmanager

@@ -48,6 +48,7 @@ DIFFERENCES = {"uabd", "uabdl", "uabal", "uabdl2", "uabal2"}  # absolute, of man
 def install(folder):
     root, site = folder / "root", folder / "site"
     if not root.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         packages = "--include=python3.11,libstdc++6,zlib1g"
         run("mmdebstrap", "-q", "--variant=extract", "--arch=arm64", packages, "bookworm", root)
         (root / "proc").mkdir(exist_ok=True)

@@ -79,6 +79,7 @@ def prepare(folder):
     """A fresh root with the wheels, a stand-in for a Pi's camera, and an identity on offer."""
     base, root, source = folder / "base", folder / "root", folder / "root/opt/src"
     if not base.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         run("mmdebstrap", "-q", "--variant=apt", f"--include={PACKAGES}", "bookworm", base)
     run(sys.executable, "-m", "pip", "-q", "wheel", "-w", folder / "wheels", PROJECT)
     shutil.rmtree(root, ignore_errors=True)

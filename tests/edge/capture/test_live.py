@@ -106,6 +106,7 @@ def test_rtsp_is_read_through_a_stall_a_loss_and_a_new_resolution(tmp_path, monk
             server.send(signal.SIGSTOP)
             state(reader, "stalled")
             wait_for(lambda: reader.stretch > stretch)
+            assert reader.status[0] == "stalled"
             server.send(signal.SIGCONT)
         state(reader, "down")
         with server.camera(large):
