@@ -27,7 +27,7 @@ def _line(picture, start, end, shade, thickness):
 
 
 def _person(picture, x, y, shades, stride):
-    """`stride` is how far the feet are from under the body. Knees and shoes give the legs corners."""
+    """`stride` is how far the feet are from under the body."""
     hip, neck = (x, y - 17), (x, y - 31)
     for side in (1, -1):
         knee, foot = (x + side * stride / 2 + 1, y - 9), (x + side * stride, y)
@@ -51,12 +51,12 @@ def glider(picture, x, y, shades, phase):
 
 
 def dancer(picture, x, y, shades, phase):
-    """Walks a third of the way, then stays there, jumping from side to side."""
+    """Walks a third of the way, then stays there, swaying and kicking."""
     if x < DANCE_FLOOR:
         walker(picture, x, y, shades, phase)
     else:
-        x, y = DANCE_FLOOR + 4 * np.sin(phase * 1.3), y - 3 * abs(np.sin(phase * 0.9))
-        _person(picture, x, y, shades, 9 * np.sin(phase * 1.7))
+        x, y = DANCE_FLOOR + 3 * np.sin(phase), y - np.cos(2 * phase)
+        _person(picture, x, y, shades, 7 * np.sin(phase * 0.7))
 
 
 def cart(picture, x, y, shades, phase):
@@ -77,7 +77,7 @@ def odd_box(time):
 
 
 def frames(seed, seconds, odd=walker):
-    """Pictures and their times. The way starts empty. With `walker` as the odd one, this is the control."""
+    """Pictures and their times, from an empty start. With `walker`, this is the control."""
     ground = np.random.default_rng(0).normal(0, 12, (HEIGHT, WIDTH))
     ground = (160 + cv2.GaussianBlur(ground, (0, 0), 1.5)).astype(np.uint8)
     ground[::40] = ground[:, 20::40] = 125  # the joints of the paving

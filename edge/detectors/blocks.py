@@ -32,7 +32,7 @@ LAYOUT = {
 
 class BlockScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._model = checked(arrays, LAYOUT)
+        self._model = tuple(checked(arrays, LAYOUT))
         self._tally = ObjectTally("unusual_object", "shaped unlike what ordinarily passes", RATE)
         self._last: list[Finding] = []
 
@@ -41,7 +41,7 @@ class BlockScorer:
         if not len(observation.blocks):  # between two samples, the first one's findings stand
             standing, self._last = self._last, []
             return standing
-        _judge(objects, observation.blocks, *self._model, tally.oddness)
+        _judge(objects, observation.blocks, self._model, tally.oddness)
         self._last = tally.findings(objects, observation.time, floor)
         return self._last
 
@@ -95,9 +95,10 @@ def neighbours(blocks: np.ndarray) -> np.ndarray:
         while end < len(blocks) and blocks[end].object == blocks[first].object:
             end += 1
         for index in range(first, end):
-            x, y, best = np.int64(blocks[index].x), np.int64(blocks[index].y), 1 << 50 | index
+            x, y = np.int64(blocks[index].x), np.int64(blocks[index].y)
+            best = 1 << 50 | index  # distance, then row, in one number: the loop has no branch
             for other in range(first, end):
-                distance = abs(np.int64(blocks[other].x) - x) + abs(np.int64(blocks[other].y) - y)
+                distance = int(abs(blocks[other].x - x) + abs(blocks[other].y - y))
                 best = min(best, distance << 32 | (other == index) << 51 | other)
             nearest[index] = best & 0xFFFFFFFF
         first = end
@@ -105,17 +106,8 @@ def neighbours(blocks: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _judge(
-    objects: np.ndarray,
-    blocks: np.ndarray,
-    atoms: np.ndarray,
-    overlaps: np.ndarray,
-    residue: np.ndarray,
-    place: np.ndarray,
-    neighbour: np.ndarray,
-    lights: np.ndarray,
-    oddness: np.ndarray,
-) -> None:
+def _judge(objects: np.ndarray, blocks: np.ndarray, model: tuple, oddness: np.ndarray) -> None:
+    atoms, overlaps, residue, place, neighbour, lights = model
     words, residues = encode(blocks, atoms, overlaps)
     nearest = neighbours(blocks)
     first = 0

@@ -16,12 +16,12 @@ GRID = SPOTS  # places across and down
 # A description is levels: the four of `gait` against what is usual at the place, then these.
 USUAL, SIZE, BUILD = 4, 5, 6  # the usual swing there; the count of edges; width over height
 FEATURES = 7
-TREES, DEPTH, BRANCHES = 16, 4, 4
-LEAVES = BRANCHES**DEPTH
+TREES, DEPTH, BRANCHES = 32, 4, 4
+LEAVES = BRANCHES**DEPTH  # a leaf's number is one byte
 LEAST_ODDS = -0.3  # so that one step among walkers does not undo many that glided
 RATE = 0.15  # the share of an object's score that a step renews
 HALF_TRUST_EDGES = 6  # a smaller thing that glides may be a head or a bag; its odds count less
-FLAIL_WEIGHT = 0.6  # flailing is summed over seconds, and scaled by this to the other scores
+FLAIL_WEIGHT = 0.75  # flailing is summed over seconds, and scaled by this to the other scores
 GLIDING, FLAILING, MARKED = CLASSES = range(3)  # each is told from the ordinary by its own trees
 LAYOUT = {
     "usual": (np.float32, (GRID, GRID, USUAL)),
@@ -34,18 +34,18 @@ LAYOUT = {
 
 class GaitScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._model = checked(arrays, LAYOUT)
+        self._model = tuple(checked(arrays, LAYOUT))
         walked = arrays["walked"]
         self._gliding = ObjectTally("unusual_object", "gliding, as on wheels, among walkers", RATE)
         self._flailing = SpotTally("unusual_movement", "dancing or flailing on the spot", walked)
         self._marked = ObjectTally("unusual_object", "like one that was marked as rare", RATE)
         self._oddness = self._gliding.oddness, self._flailing.oddness, self._marked.oddness
-        self._taught = bool(arrays["ranks"][MARKED].any())
+        self._taught = bool(arrays["ranks"][MARKED].any())  # no marks leave no trees
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
         objects, time, found = observation.objects, observation.time, []
         if len(objects):
-            _judge(objects, *self._model, *self._oddness)
+            _judge(objects, self._model, self._taught, self._oddness)
             found += self._gliding.findings(objects, time, floor)
             if self._taught:
                 found += self._marked.findings(objects, time, floor)
@@ -83,7 +83,7 @@ def describe(objects: np.ndarray, usual: np.ndarray) -> np.ndarray:
 @kernel
 def leaves_of(levels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
     """Each description's leaf in each tree. Its MinHash signature spells the path from the root."""
-    leaves = np.zeros((len(levels), TREES), np.int64)
+    leaves = np.empty((len(levels), TREES), np.uint8)
     signature = np.empty(TREES * DEPTH, np.uint8)
     for index in range(len(levels)):
         signature[:] = BRANCHES - 1
@@ -91,11 +91,11 @@ def leaves_of(levels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
             own = ranks[feature, levels[index, feature]]
             for number in range(len(signature)):
                 signature[number] = min(signature[number], own[number])
-        for depth in range(DEPTH):
-            for tree in range(TREES):
-                leaves[index, tree] = (
-                    leaves[index, tree] * BRANCHES + signature[depth * TREES + tree]
-                )
+        for tree in range(TREES):
+            leaf = 0
+            for depth in range(DEPTH):
+                leaf = leaf * BRANCHES + signature[depth * TREES + tree]
+            leaves[index, tree] = leaf
     return leaves
 
 
@@ -107,25 +107,18 @@ def _odds(levels: np.ndarray, ranks: np.ndarray, odds: np.ndarray) -> np.ndarray
         total = np.float32(0)
         for tree in range(TREES):
             total += odds[tree, leaves[index, tree]]
-        means[index] = max(total / TREES, LEAST_ODDS)
+        means[index] = max(float(total) / TREES, LEAST_ODDS)
     return means
 
 
 @kernel
-def _judge(
-    objects: np.ndarray,
-    usual: np.ndarray,
-    walked: np.ndarray,
-    ranks: np.ndarray,
-    odds: np.ndarray,
-    gliding: np.ndarray,
-    flailing: np.ndarray,
-    marked: np.ndarray,
-) -> None:
+def _judge(objects: np.ndarray, model: tuple, taught: bool, oddness: tuple) -> None:
+    usual, walked, ranks, odds = model
+    gliding, flailing, marked = oddness
     levels = describe(objects, usual)
     glides = _odds(levels, ranks[GLIDING], odds[GLIDING])
     flails = _odds(levels, ranks[FLAILING], odds[FLAILING])
-    resembles = _odds(levels, ranks[MARKED], odds[MARKED])
+    resembles = _odds(levels, ranks[MARKED], odds[MARKED]) if taught else np.zeros_like(glides)
     for index in range(min(len(objects), len(gliding))):
         one = objects[index]
         gliding[index] = flailing[index] = marked[index] = np.nan

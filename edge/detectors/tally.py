@@ -1,4 +1,4 @@
-"""Adds up oddness from step to step, by object or by place, since one step alone is mostly noise."""
+"""Adds up oddness over time, by object or by place, since one step alone is mostly noise."""
 
 import math
 

@@ -47,7 +47,7 @@ def _cut(picture: np.ndarray, x: int, y: int, cells: np.ndarray, block: np.recor
     gain = int((UNIT << 16) / math.sqrt(energy + (FAINT * CELL**2) ** 2))
     offset = (1 << 15) - total * gain // WIDTH**2
     for index in range(WIDTH**2):
-        block.shape[index] = (cells[index] * gain + offset) >> 16
+        block["shape"][index] = (cells[index] * gain + offset) >> 16
 
 
 @kernel

@@ -41,7 +41,8 @@ class Gaits:
         seconds: float,
     ) -> None:
         """Fill in `gait` and `solidity` for every object. `pictures` are this and the last."""
-        shift = background.state.item()[:2]
+        state = background.state[0]
+        shift = int(state["shift_x"]), int(state["shift_y"])
         if shift != self._shift:
             self._shift, self._shaken_at = shift, seconds
         calm = not 0 <= seconds - self._shaken_at < SHAKEN_SECONDS
@@ -91,7 +92,7 @@ def _tiles(pixels: float) -> int:
 
 @inlined
 def _tile(start: float, end: float, index: int, count: int, size: int) -> int:
-    """Where one of `count` patches, spread evenly over a span, begins. A pixel is left beyond it."""
+    """Where one of `count` patches spread over a span begins, with a pixel left beyond it."""
     middle = start + (end - start) * (index + 0.5) / count
     return min(max(int(middle) - SIDE // 2, 0), size - SIDE - 1)
 

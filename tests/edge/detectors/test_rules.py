@@ -101,6 +101,19 @@ def test_stillness_and_depth():
     assert met(rules, leg(UP), growth=-0.4) == {"further"}
 
 
+@pytest.mark.parametrize(
+    ("rule", "path"),
+    [
+        ("up up left left", leg(UP) + leg(UP + LEFT, 0.04) + leg(LEFT)),
+        ("down down still up", leg(DOWN) + [0j] * 10 + leg(UP)),
+        ("(outside gate) any (in gate)", leg(UP) + leg(RIGHT, 0.3)),
+    ],
+)
+def test_recipes(rule, path):
+    assert met(rule, path)
+    assert not met(rule, path[: len(path) // 2])
+
+
 def test_rules_that_end_together_are_all_reported():
     rules = {"a": "up up", "b": "up up", "c": "up", "d": "down"}
     assert met(rules, leg(UP)) == {"a", "b", "c"}

@@ -51,13 +51,14 @@ class Manner(NamedTuple):
 
 # Wheels still the legs above all; in the rest, the noise of tracking remains.
 GLIDING = Manner(0, 0.15, 0.7, (1, 0.6, 0.6, 0.4))
-FLAILING = Manner(1, 0.4, 0.9, (1, 1, 1, 0))
+# Scattered headings count for little, since people who cross each other show them too.
+FLAILING = Manner(1, 0.35, 0.95, (1, 1, 0.4, 0.7))
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
     chance = np.random.default_rng(0)
     seen = _measured(Tracks.of([one for one in recordings if not one.verdict]))
-    walked = _walked(seen, next(step.aspect for one in recordings for step in one.observations))
+    walked = _walked(seen, next((s.aspect for one in recordings for s in one.observations), 1))
     seen = seen[walked[_cells(seen)]]
     if len(seen) < LEAST_STEPS:
         raise TooLittle("too few people walk through the footage for it to learn their gait")
