@@ -15,6 +15,7 @@ from edge.detectors.base import Finding, Scorer
 from edge.fusion import SUSTAIN, Fusion
 from edge.recording import TABLES
 from edge.settings import Detect
+from edge.strings import block_of
 from edge.vision.observation import Observation
 from edge.vision.observer import RATE, Observer
 from edge.zones import Zones
@@ -42,6 +43,7 @@ class Pipeline:
         self.rate = RATE  # frames analysed a second
         self._threshold = 1 / settings.sensitivity
         self._zones, self._zoned = Zones(settings), bool(settings.ignore or settings.areas)
+        self._excuses = bundle.arrays.get("excuses", {}) if bundle else {}
         counter = map(str, itertools.count(1))
         self._fusion = Fusion(self._zones, new_id or counter.__next__, self._route_of)
         self._start()
@@ -64,7 +66,7 @@ class Pipeline:
         """The part of `process` that follows vision."""
         watched = without_ignored(observation, self._zones) if self.settings.ignore else observation
         self.score, strong = 0.0, []
-        for name, finding in self._findings(watched):
+        for name, finding in self.findings(watched):
             if not self._zoned or self._zones.allows(finding.kind, finding.box):
                 self.score = max(self.score, finding.score)
                 if finding.score >= SUSTAIN * self._threshold:
@@ -122,7 +124,7 @@ class Pipeline:
             raise FORMAT.damaged("this", f"its {name} arrays are unusable ({error})") from None
         return self.scorers[name]
 
-    def _findings(self, observation: Observation) -> list[tuple[str, Finding]]:
+    def findings(self, observation: Observation) -> list[tuple[str, Finding]]:
         """Every detector's findings, on the shared scale."""
         found = []
         for name, scorer in self._plain:
@@ -132,12 +134,20 @@ class Pipeline:
         if self.view_known:
             for name, scorer, scale, floor in self._learned:
                 for finding in scorer.judge(observation, floor):
-                    found.append((name, finding.scored(scale.shared(finding.score))))
+                    score = scale.shared(finding.score)
+                    if self._excuses and (key := excuse_name(name, finding)) in self._excuses:
+                        score /= float(self._excuses[key][block_of(finding.box)])
+                    found.append((name, finding.scored(score)))
         return found
 
     def _route_of(self, subject: int) -> str | None:
         route_of = getattr(self.scorers.get("routes"), "route_of", None)
         return route_of(subject) if route_of else None
+
+
+def excuse_name(detector: str, finding: Finding) -> str:
+    """Of the bundle's grid that holds down such findings where they were marked as false alarms."""
+    return f"{detector}.{finding.kind}"
 
 
 def without_ignored(observation: Observation, zones: Zones) -> Observation:

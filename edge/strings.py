@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from edge.alerts import Box
 from edge.vision.jit import inlined, kernel
 
 GRID = 12  # blocks across and down
@@ -45,6 +46,14 @@ SIZE_STEPS = np.array([5, 9, 17])  # edges at which the network's size classes b
 SIZES = len(SIZE_STEPS) + 1
 
 STEP = np.dtype([("symbol", "i4"), ("size", "i4"), ("times", "f4")])  # times the usual pace
+
+
+def block_of(box: Box) -> tuple[int, int]:
+    """The row and column that hold the middle of a box."""
+    left, top, right, bottom = box
+    return min(int((top + bottom) / 2 * GRID), GRID - 1), min(
+        int((left + right) / 2 * GRID), GRID - 1
+    )
 
 
 @kernel

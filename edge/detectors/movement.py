@@ -9,7 +9,7 @@ from edge.detectors import evidence
 from edge.detectors.base import Arrays, Finding
 from edge.network import Network
 from edge.settings import Detect
-from edge.strings import ALPHABET, GRID, HEADINGS, USUAL
+from edge.strings import ALPHABET, GRID, HEADINGS, USUAL, block_of
 from edge.vision.objects import MOST_OBJECTS
 from edge.vision.observation import Observation
 
@@ -69,8 +69,7 @@ class Movement:
         if cause == evidence.BACKWARDS:
             return "wrong_way", f"{moving} in the picture where traffic moves {_way(turns + 0.5)}"
         if cause == evidence.CROSSING:
-            row, column = (min(int((box[i] + box[i + 2]) / 2 * GRID), GRID - 1) for i in (1, 0))
-            flow = _way(self._usual["passes"][row, column].argmax() / HEADINGS)
+            flow = _way(self._usual["passes"][block_of(box)].argmax() / HEADINGS)
             return "unusual_movement", f"{moving} across traffic that moves {flow}"
         if cause == evidence.OFF_TRACK:
             return "unusual_movement", f"{moving} where nothing ordinarily moves"

@@ -1,6 +1,5 @@
 """The running background, and the steadying of each frame against it."""
 
-import cv2
 import numpy as np
 
 from edge.vision.jit import inlined, kernel
@@ -11,6 +10,7 @@ STRIPES = 8  # each frame refreshes one row in this many, which is plenty for su
 KEY_FRAME_SHARE = 0.4  # of the picture changed at once, beyond which the background starts again
 KEY_FRAME_CHANGE = 12 * AREA  # mean grey levels by which a patch must change to count there
 ANCHOR_GRID = 5  # the picture's shift is read from the best patch in each of 5 x 5 parts
+LEAST_ANCHORS = 10  # on ground too plain for so many, the best patches may all be people
 SHAKE_PIXELS = 12  # the most that a shaking mount moves the picture; more is a turned camera
 LEAST_EDGE = 3 * AREA  # in clean video, weaker edges than this are the codec's
 GAIN_STEP = 3  # in 256ths: a smaller change of exposure is not worth a pass over the picture
@@ -45,7 +45,7 @@ class Background:
         if _steady(frame, last, out, self.picture, self._anchors, self.change, self.state):
             _learn(out, self._exact, self.picture, self._anchors, self.state, gap_ms)
             return True
-        cv2.copyTo(frame, None, out)
+        out[:] = frame
         self._restart(out)
         return False
 
@@ -88,17 +88,17 @@ def _find_shift(
             usable += 1
             _, at_x, at_y = search(background, x, y, frame, x + last_x, y + last_y, 1, 1)
             staying += at_x == x + last_x and at_y == y + last_y
-    if 2 * staying >= usable:
+    if usable < LEAST_ANCHORS or 2 * staying >= usable:
         return last_x, last_y
     shifts = np.empty((usable, 2), np.int64)
     for index, (x, y) in enumerate(anchors[anchors[:, 0] > 0]):
         _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 1)
         shifts[index, 0], shifts[index, 1] = at_x - x, at_y - y
-    most = max(usable * ONE // 2, 3 * ONE)  # a vote is worth 2, or 1 from a pixel away
+    most = usable // 2  # a vote is worth 2, or 1 from a pixel away
     for x, y in shifts:
         votes = 0
         for other_x, other_y in shifts:
-            votes += max(2 - max(abs(other_x - x), abs(other_y - y)), 0) * ONE
+            votes += max(2 - max(abs(other_x - x), abs(other_y - y)), 0)
         if votes > most:
             most, last_x, last_y = votes, x, y
     return last_x, last_y

@@ -24,13 +24,14 @@ LEAST_CHANGE = 3 * AREA  # from the last frame, beyond noise, for something to b
 SWIFT_CHANGE = 12 * AREA  # and for it to be moving fast
 MOVES = 4  # pixels from the predicted place within which an edge is sought
 FAR = 28  # pixels a frame that a new edge may have come
-FAR_SEARCHES = 3  # a frame; an edge found so leads its neighbours to the same movement
+FAR_SEARCHES = 12  # a frame; an edge found so leads its neighbours to the same movement
+FAILED_SEARCH = 4  # one that finds nothing counts as so many, as slow scenes have no other kind
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
 UNCHANGED = 2 * AREA  # a patch that differs by less from the last frame has stopped changing
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
 RESTING_MS = 4000  # after which one that came to rest is left to the still regions
 LIGHT_PIXELS = 2  # a frame: a slower movement cannot be told from light by its grain
-LIGHT_MARGIN = 4  # pixels of 64 by which the grain must fit better unmoved, for it to be light
+LIGHT, SOLID = -4, 8  # the substance below which a patch is only light, and that of a plain thing
 
 EDGE = np.dtype(
     [
@@ -42,6 +43,7 @@ EDGE = np.dtype(
         ("rest_y", "i4"),
         ("rest_ms", "i4"),  # how much longer it may stay there
         ("moved", "i4"),  # 1 once it has
+        ("substance", "i4"),  # recent values of `_substance`
         ("age", "i4"),  # frames through which it has been followed
         ("object", "i4"),  # id of the object that it last moved with, or 0
         ("trail", "i4", (HISTORY, 2)),  # its place in frame n is at n % HISTORY
@@ -115,13 +117,16 @@ def _worst_match(pictures: tuple, x: int, y: int, least_edge: int, noise: int) -
 
 
 @inlined
-def _is_light(pictures: tuple, x: int, y: int, from_x: int, from_y: int) -> bool:
-    """Whether only light came here from there: a beam or a shadow leaves the grain in place."""
-    last, picture, _ = pictures
+def _substance(pictures: tuple, x: int, y: int, from_x: int, from_y: int) -> int:
+    """By how many pixels the patch's grain fits better as come from there than as the ground's.
+
+    A beam or a cloud's shadow moves, but leaves the grain in place, and so has none.
+    """
+    last, picture, background = pictures
     if max(abs(x - from_x), abs(y - from_y)) < LIGHT_PIXELS or not inside(last, from_x, from_y):
-        return False
+        return SOLID
     moved = grain_difference(picture, x, y, last, from_x, from_y)
-    return grain_difference(picture, x, y, last, x, y) + LIGHT_MARGIN < moved
+    return grain_difference(picture, x, y, background, x, y) - moved
 
 
 @inlined
@@ -138,8 +143,10 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
         return False
     if least > _worst_match(pictures, now_x, now_y, LEAST_EDGE * 2 // 3, noise) * 3 // 2:
         return False
-    if _is_light(pictures, now_x, now_y, x, y):
+    substance = _substance(pictures, now_x, now_y, x, y)
+    if substance < LIGHT:
         return False
+    edge.substance = edge.substance + substance >> 1
     dx, dy = at_x - x * ONE, at_y - y * ONE
     edge.x += dx
     edge.y += dy
@@ -234,12 +241,16 @@ def _seed(
                 if worst < 0 or count == len(edges):
                     continue
                 least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
-                if least > worst * 3 // 2 and far_searches:
+                if least > worst * 3 // 2 and far_searches > 0:
                     _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
                     least, from_x, from_y = settle(picture, x, y, last, from_x, from_y, MOVES)
-                    far_searches -= 1
-                if least <= worst and not _is_light(pictures, x, y, _pixel(from_x), _pixel(from_y)):
+                    far_searches -= 1 if least <= worst else FAILED_SEARCH
+                if least > worst:
+                    continue
+                substance = _substance(pictures, x, y, _pixel(from_x), _pixel(from_y))
+                if substance >= LIGHT:
                     _begin(edges[count], x, y, from_x, from_y, frame, gap_ms)
+                    edges[count].substance = substance
                     count += 1
                     owners[_cell(y), _cell(x)] = count
     return count

@@ -5,20 +5,19 @@ kernel that others call from another file, delete the `__pycache__` folders.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
 
-Row = Any  # of a structured array; in a kernel its fields are attributes
+from edge.vision.kernel_cache import cache_for
+
 Function = TypeVar("Function", bound=Callable)
 
 
 def kernel(function: Function) -> Function:
     """Compile once, keep on disk, and let the camera threads run meanwhile."""
-    compiled = njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # a card gone read-only means a slower start, not a blind camera
-        compiled.enable_caching()
+    compiled: Any = njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = cache_for(function)
     return cast(Function, compiled)
 
 

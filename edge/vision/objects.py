@@ -17,11 +17,15 @@ LOST_SECONDS = 0.7  # for which an object that vanishes may be found again under
 # The share by which its velocity may then have changed: with some of the same edges, and with none.
 HEIR_CHANGE, SUCCESSOR_CHANGE = 1.0, 0.5
 DAWDLE = 0.02  # picture widths a second; slower things may turn any way between two steps
+AIRY, FIRM = -1, 4  # the edges' mean substance at which an object is not believed, and fully
 
 # An edge at this step: its place, its velocity over the last `ms`, and how far it has come in
 # the `far_ms` of its whole history. Lengths are in 256ths of a pixel.
 _MOVER = np.dtype(
-    [(name, "i4") for name in ("edge", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms")]
+    [
+        (name, "i4")
+        for name in ("edge", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms", "substance")
+    ]
 )
 # An object as it was last seen, and how many seconds ago.
 _KNOWN = np.dtype([*OBJECT.descr, ("lost", "f4")])
@@ -72,6 +76,7 @@ def _measure(edges: np.ndarray, clock: np.ndarray, frame: int) -> np.ndarray:
             mover.vy = (edge.y - edge.trail[then, 1]) * 1000 // mover.ms
             then = (frame - min(edge.age, HISTORY - 1)) % HISTORY
             mover.far_x, mover.far_y = edge.x - edge.trail[then, 0], edge.y - edge.trail[then, 1]
+            mover.substance = edge.substance
             mover.far_ms = now - clock[then]
             count += 1
     return movers[:count]
@@ -148,7 +153,7 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
         x, y = x + mover.x * mover.ms, y + mover.y * mover.ms
         vx, vy = vx + mover.vx * mover.ms, vy + mover.vy * mover.ms
     x, y, vx, vy = x // weight, y // weight, vx // weight, vy // weight
-    outward = spread = onward = lifetime = 0
+    outward = spread = onward = lifetime = substance = 0
     for member in members:
         mover = movers[member]
         dvx, dvy = mover.vx - vx, mover.vy - vy
@@ -158,6 +163,7 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
         spread += dx * dx + dy * dy + (SIDE * ONE // 2) ** 2
         onward += mover.far_x * vx + mover.far_y * vy
         lifetime += mover.far_ms
+        substance += mover.substance
     height, width = shape[0] * ONE, shape[1] * ONE
     rim = ONE  # an edge lies a little inside its patch
     out.box[0] = _rounded((left + rim) / width, 256)
@@ -166,9 +172,9 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
     out.box[3] = min(_rounded((bottom + SIDE * ONE - rim) / height, 256), 1)
     out.velocity[0], out.velocity[1] = _rounded(vx / width, 1024), _rounded(vy / width, 1024)
     out.growth = _rounded(outward / spread, 16)
-    out.steadiness = _rounded(
-        min(max(onward * 1000 / (lifetime * (vx * vx + vy * vy) + 1), 0), 1), 8
-    )
+    steady = min(max(onward * 1000 / (lifetime * (vx * vx + vy * vy) + 1), 0), 1)
+    solid = min(max((substance / len(members) - AIRY) / (FIRM - AIRY), 0), 1)
+    out.steadiness = _rounded(steady * solid, 8)
     out.edges = len(members)
 
 
@@ -266,7 +272,7 @@ def _group(
         if not found.id:
             row = _successor(found, known, shape[0] / shape[1])
             if row < 0:
-                row = known.lost.argmax()
+                row = known["lost"].argmax()
                 known[row].id, known[row].age, known[row].lost = next_id, 0, 0
                 next_id = next_id % (1 << 30) + 1
             _remember(found, known[row])

@@ -17,7 +17,7 @@ OBJECT = np.dtype(
         ("velocity", "f4", 2),  # across and down, in picture widths a second for both
         ("age", "f4"),  # seconds for which it has been followed
         ("growth", "f4"),  # relative change of size a second: above 0 it approaches
-        ("steadiness", "f4"),  # 1 if its edges have kept this velocity for 2 s; 0 if they sway
+        ("steadiness", "f4"),  # 1 if it has kept this velocity for 2 s; 0 if it sways or is light
         ("edges", "i4"),  # how many edge patches move with it
         ("solidity", "f4"),  # near 1 for a body before the background, under 0.5 for stirred leaves
         ("gait", "u1", 4),  # the levels that vision.gait describes; 0 where not measured

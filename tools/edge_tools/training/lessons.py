@@ -23,6 +23,10 @@ def subjects(recordings: Sequence[Recording], verdict: Verdict) -> Tracks:
     return Tracks.of(lessons)[np.concatenate([np.zeros(0, bool), *marked])]
 
 
+def marked_ids(lesson: Recording) -> set[int]:
+    return set(Tracks.of([lesson]).objects["id"][_marked(lesson)].tolist())
+
+
 def _marked(lesson: Recording) -> np.ndarray:
     """The rows of the tracks that pass through the lesson's box, and those that carry them on."""
     tracks = Tracks.of([lesson])

@@ -50,9 +50,11 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     ordinary = Tracks.of([one for one in recordings if one.verdict != "rare"])
     usual = fit_usual(ordinary.objects, aspect)
     real = _held_out_keys(ordinary, usual, aspect)
-    usual = accept(usual, subjects(recordings, "ordinary").objects)
+    accepted = subjects(recordings, "ordinary")
+    usual = accept(usual, accepted.objects)
     model = _teach(real, ordinary[:MOST_STEPS], usual)
     taught = _keys(subjects(recordings, "rare"), usual) % WINDOWS
+    taught = np.setdiff1d(taught, _keys(accepted, usual) % WINDOWS)
     patterns = _rare(usual, taught, real % WINDOWS)
     patterns |= {w: r for w, r in _normal(real, Network(model)).items() if w not in patterns}
     automaton = compile_patterns([_symbols(window).tolist() for window in patterns], ALPHABET)

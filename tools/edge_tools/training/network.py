@@ -34,7 +34,8 @@ def fit_network(real: np.ndarray, made_up: np.ndarray) -> np.ndarray:
 
 
 def _onnx(weights: list[np.ndarray], biases: list[np.ndarray]) -> bytes:
-    nodes, constants, flow = [], [], "string"
+    nodes, flow = [], "string"
+    constants: list[TensorProto] = []
     for layer, pair in enumerate(zip(weights, biases, strict=True)):
         names = [f"weights{layer}", f"biases{layer}"]
         constants += map(numpy_helper.from_array, (part.astype(np.float32) for part in pair), names)

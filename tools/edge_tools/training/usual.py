@@ -20,9 +20,10 @@ BRISK_PASSES, BRISK_SHARE = 2.0, (0.015, 0.15)
 LEAST_SPREAD = 0.25  # in log speed: however even the footage, real traffic varies by this much
 SMOOTHING = 0.7  # blocks over which pace is pooled
 EXCESSES = np.arange(LEAST_SPREAD, 2, 0.02)  # the spreads that are tried
-PRIOR_STEPS = 3.0  # a block's own steps outweigh the scene's perspective beyond so many
+PRIOR_STEPS = 8.0  # a block's own steps outweigh the scene's perspective beyond so many
 PRIOR_PASSES = 1.0  # and its own spread that of the scene
-STIFFNESS = (1e-6, 0.2, 0.2, 5, 5, 5)  # in steps: how each term of the perspective resists them
+STIFFNESS = (0, 1e-4, 1e-4, 0.05, 0.05, 0.005)  # a term must vary more than this to be believed
+LANE_TURN = 0.15  # of a circle: headings this near share their pace; the opposite lane does not
 CLOSE = 0.05  # in log speed: steps nearer than this to the median all pull on it alike
 ROUNDS = 8  # of reweighting, which turns least squares into a median
 
@@ -81,15 +82,22 @@ def _terms(places: np.ndarray, angle: np.ndarray) -> np.ndarray:
     return np.c_[np.ones(len(angle)), places - 0.5, np.cos(2 * angle), np.sin(2 * angle)]
 
 
-def _pool(places: np.ndarray) -> csr_array:
-    """The matrix that sums a value for each place into the blocks around it."""
-    blocks, shares = corners(places)
-    rows = np.repeat(np.arange(len(places)), blocks.shape[1])
-    return csr_array((shares.ravel(), (blocks.ravel(), rows)), (GRID**2, len(places)))
+def _pool(objects: np.ndarray) -> csr_array:
+    """The matrix that sums a value for each object into the blocks around it, at its heading."""
+    blocks, shares = corners(centres(objects))
+    cells = blocks * HEADINGS + headings(objects)[:, None]
+    rows = np.repeat(np.arange(len(objects)), blocks.shape[1])
+    return csr_array((shares.ravel(), (cells.ravel(), rows)), (GRID**2 * HEADINGS, len(objects)))
 
 
-def _blurred(sums: np.ndarray) -> np.ndarray:
-    grid = sums.reshape(GRID, GRID, -1)
+def _near(sums: np.ndarray, turn: float) -> np.ndarray:
+    """Sums pooled over nearby blocks, and over headings within about `turn` of each."""
+    grid = sums.reshape(GRID, GRID, HEADINGS, -1)
+    apart = abs(
+        (np.arange(HEADINGS)[:, None] - np.arange(HEADINGS) + HEADINGS / 2) % HEADINGS
+        - HEADINGS / 2
+    )
+    grid = np.exp(-((apart / HEADINGS / turn) ** 2)) @ grid
     return gaussian_filter(grid, SMOOTHING, mode="constant", axes=(0, 1)).reshape(sums.shape)
 
 
@@ -98,30 +106,31 @@ def _fit_pace(usual: np.ndarray, moving: np.ndarray) -> None:
 
     Steps count by the distance that they cover, or a queue would make free traffic look fast.
     """
-    pool, logs = _pool(centres(moving)), np.log(speeds(moving))
+    pool, logs = _pool(moving), np.log(speeds(moving))
     sizes = log_size(*(moving["box"][:, 2:] - moving["box"][:, :2]).T)
     terms = np.c_[_terms(centres(moving), angles(moving)), sizes]
     trust = crossed = _weights(moving) * speeds(moving) * STEP_SECONDS * GRID
     for _ in range(ROUNDS):
-        ridge = np.diag(STIFFNESS) * trust.mean()
+        ridge = np.diag(STIFFNESS) * trust.sum()
         plane = np.linalg.solve((terms.T * trust) @ terms + ridge, (terms.T * trust) @ logs)
         rest = logs - terms @ plane
-        bend = _blurred(pool @ (rest * trust)) / (
-            _blurred(pool @ trust) + PRIOR_STEPS * trust.mean()
-        )
-        rest -= pool.T @ bend
+        bend = np.zeros(usual.size)
+        for turn in (np.inf, LANE_TURN):  # the block as a whole, then each way through it
+            weight = _near(pool @ trust, turn) + PRIOR_STEPS * trust.mean()
+            more = _near(pool @ (rest * trust), turn) / weight
+            bend, rest = bend + more, rest - pool.T @ more
         trust = crossed / np.maximum(abs(rest), CLOSE)
     row, column, heading = np.indices(usual.shape).reshape(3, -1)
     grid = _terms((np.c_[column, row] + 0.5) / GRID, heading * 2 * np.pi / HEADINGS)
-    usual["pace"] = (grid @ plane[:-1] + bend[row * GRID + column]).reshape(usual.shape)
+    usual["pace"] = (grid @ plane[:-1] + bend).reshape(usual.shape)
     usual["bulk"] = plane[-1]
-    usual["spread"] = _spreads(pool, rest, crossed).reshape(GRID, GRID, 1)
+    usual["spread"] = _spreads(pool, rest, crossed).reshape(usual.shape)
 
 
 def _spreads(pool: csr_array, excess: np.ndarray, crossed: np.ndarray) -> np.ndarray:
     """For each block, the excess over the usual pace that its briskest traffic reaches."""
-    faster = _blurred(pool @ (crossed[:, None] * (excess[:, None] > EXCESSES)))
-    traffic = _blurred(pool @ crossed)
+    faster = _near(pool @ (crossed[:, None] * (excess[:, None] > EXCESSES)), np.inf)
+    traffic = _near(pool @ crossed, np.inf)
     overall = crossed @ (excess[:, None] > EXCESSES) / crossed.sum()
     share = (faster + PRIOR_PASSES * overall) / (traffic + PRIOR_PASSES)[:, None]
     brisk = (BRISK_PASSES / (traffic + PRIOR_PASSES)).clip(*BRISK_SHARE)

@@ -1,0 +1,55 @@
+"""Making sure that what was marked ordinary stops alerting, whichever detector raised it.
+
+Fitters learn from lessons as far as their models allow. Whatever still alerts is excused: that
+detector needs a higher score for that kind of finding in those blocks.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from edge.bundle import Bundle
+from edge.detectors import DETECTORS
+from edge.detectors.base import Arrays, Finding
+from edge.pipeline import Pipeline, excuse_name
+from edge.recording import Recording
+from edge.settings import Detect
+from edge.strings import GRID, block_of
+from edge_tools.training.lessons import marked_ids
+
+MARGIN = 1.2  # an excused finding ends up this far under the threshold; a real one stays over it
+
+
+def fit_excuses(bundle: Bundle, recordings: Sequence[Recording], settings: Detect) -> Arrays:
+    """For each detector and kind that needs one, the grid of what its scores are divided by."""
+    grids: dict[str, np.ndarray] = {}
+    for lesson in (one for one in recordings if one.verdict == "ordinary"):
+        for name, finding in _findings(bundle, lesson, settings):
+            if finding.score * MARGIN > 1:
+                row, column = block_of(finding.box)
+                grid = grids.setdefault(name, np.ones((GRID, GRID), np.float32))
+                near = grid[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+                np.maximum(near, finding.score * MARGIN, out=near)
+    for lesson in (one for one in recordings if one.verdict == "rare"):
+        found = list(_findings(bundle, lesson, settings))
+        if found:  # where the two verdicts meet, the real event wins
+            name, peak = max(found, key=lambda pair: pair[1].score)
+            if name in grids and peak.score >= 1:
+                block = block_of(peak.box)
+                grids[name][block] = min(grids[name][block], max(peak.score / MARGIN, 1))
+    return dict(sorted(grids.items()))
+
+
+def _findings(bundle: Bundle, lesson: Recording, settings: Detect) -> Iterator[tuple[str, Finding]]:
+    """The learned detectors' findings about the lesson's object and about others that do the same."""
+    pipeline, marked = Pipeline(bundle, settings), marked_ids(lesson)
+    found = [
+        (detector, finding)
+        for step in lesson.observations
+        for detector, finding in pipeline.findings(step)
+        if DETECTORS[detector].learned
+    ]
+    kinds = {one.kind for _, one in found if one.subject in marked and one.score * MARGIN > 1}
+    for detector, one in found:
+        if one.subject is None or one.subject in marked or one.kind in kinds:
+            yield excuse_name(detector, one), one
