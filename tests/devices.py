@@ -18,10 +18,10 @@ def message(name, phase="new", camera="gate", **more):
     return AlertMessage(id=name, phase=phase, time=clock.now(), **fields | times | origin | more)
 
 
-def write_config(folder, broker, text):
-    """A file for the device `pole`, which reports its health five times a second."""
+def write_config(folder, broker, text, health_seconds=0.2):
+    """A file for the device `pole`."""
     folder.mkdir(parents=True, exist_ok=True)
-    head = f'device = "pole"\nhealth_seconds = 0.2\nbroker.url = "{broker.url}"\n'
+    head = f'device = "pole"\nhealth_seconds = {health_seconds}\nbroker.url = "{broker.url}"\n'
     (folder / "config.toml").write_text(head + text)
     return folder / "config.toml"
 

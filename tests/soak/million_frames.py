@@ -44,7 +44,7 @@ def main(folder):
     process, samples, began = psutil.Process(), [], time.monotonic()
     with (
         Mosquitto(folder) as broker,
-        running(write_config(folder, broker, f"{camera}\n{small}")) as service,
+        running(write_config(folder, broker, f"{camera}\n{small}", 2)) as service,
     ):
         source = service.watchers["road"].reader
         while not source.finished:
