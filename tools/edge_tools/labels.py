@@ -103,7 +103,8 @@ def _by_clip(rows: list[Row], clips: Lengths) -> list[tuple[str, Row]]:
     if strangers:
         fault = strangers[0].fault(f"the footage has no clip {strangers[0].text('clip')!r}")
         if not known:
-            raise UserError(f"{fault}; its first is {next(iter(clips), 'missing')}")
+            hint = f"its first is {next(iter(clips))}" if clips else "labels need recorded video"
+            raise UserError(f"{fault}; {hint}")
         log.warning("%s; skipped %d such row(s)", fault, len(strangers))
     return known
 

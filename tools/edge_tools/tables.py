@@ -55,7 +55,7 @@ def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
         lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
         above, separator, names = _header(path, lines, columns)
         reader = csv.reader(lines[above:], delimiter=separator, skipinitialspace=True)
-        rows = []
+        rows: list[Row] = []
         for raw in reader:
             cells = [cell.strip() for cell in raw]
             if not any(cells) or cells[0].startswith("#") or _names(cells) == names:
