@@ -1,5 +1,6 @@
 """Whether the camera still shows its view, or is covered, blinded, defocused or turned."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -10,20 +11,38 @@ from edge.vision.observation import Observation
 from edge.vision.view import COLUMNS, LOOK_SECONDS, ROWS, corners, detail, likeness
 
 SCORE = 4.0
-TAMPER_SECONDS = 5.0  # for which a strange view must stand still; a lorry has passed by then
-GREY_SECONDS = 10.0  # for a decoder's grey, which lasts until the next key frame
+TAMPER_SECONDS = 3.5  # for which a strange view must stand still, once seen; a lorry does not
+GREY_SECONDS = 8.5  # for a decoder's grey, which lasts until the next key frame
 UNSTEADY_SECONDS = 60.0  # for one that keeps changing, as a passing train does
 ADOPT_SECONDS = 600.0  # after which, with no bundle, a turned camera's view is the view
-SAME_VIEW = 0.18  # likeness: other scenes reach 0.12, and a view two thirds hidden keeps 0.22
+SAME_VIEW = 0.16  # likeness: other scenes reach 0.12, and a view two thirds hidden keeps 0.2
 BLURRED = 0.075  # sharpness, about that of a blur two pixels wide; a soft camera has 0.13
 SOFTENED = 0.3  # and of the usual sharpness, both of which a defocused picture is below
 BLANK = 18  # of detail: noise alone has 7 to 16, and a scene by day 40
-DARK, GLARE = 60, 190  # median grey levels
+DARK, GLARE = 40, 210  # mean grey levels
+FADING = 40  # grey levels by which a view that has faded may drift between two thumbnails
 DECODER_GREY = 128
 NIGHT = 0.5  # of the brightness of the darkest view that the bundle knows
 RECENT = 6  # views kept, so that night is known by dusk, and dusk by day
 RECENT_SECONDS = 20.0  # between them
 MOST_KNOWN = 8  # views in a bundle
+
+
+class _Look:
+    """One view, and what can be said of it alone."""
+
+    def __init__(self, view: np.void) -> None:
+        self.thumbnail = view["thumbnail"].copy()
+        self.shape = corners(self.thumbnail)
+        self.level = int(self.thumbnail.sum()) / self.thumbnail.size
+        self.blank = detail(self.shape) < BLANK
+        self.blinded = self.blank and self.level > GLARE
+        self.sharpness, self.steady = float(view["sharpness"]), bool(view["steady"])
+
+    def resembles(self, shapes: list[np.ndarray]) -> bool:
+        """By signs alone, so that a dim part counts in full and a hidden one counts against."""
+        signs = (self.shape > 0).view(np.int8) * np.int8(2) - np.int8(1)
+        return any(likeness(shape, signs) >= SAME_VIEW for shape in shapes)
 
 
 class TamperScorer:
@@ -38,55 +57,58 @@ class TamperScorer:
         self._sharpness = self._night = 0.0
         if arrays:
             count = min(len(arrays["views"]), MOST_KNOWN)
-            layout = {"views": (np.int8, (count, ROWS, COLUMNS))}
-            self._known = list(*checked(arrays, layout))
+            self._known = list(*checked(arrays, {"views": (np.int8, (count, ROWS, COLUMNS))}))
             self._sharpness = float(arrays["sharpness"].item())
             self._night = NIGHT * float(arrays["darkest"].item())
         self._recent: deque[np.ndarray] = deque(maxlen=RECENT)
-        self._faded = False  # the last good view was next to blank, as at the end of dusk
-        self._kept_at = self._last_at = self._start = -np.inf
+        self._kept: _Look | None = None  # the latest good view, of those far enough apart
+        self._kept_at = self._last_at = self._start = -math.inf
         self._evidence: float | None = None  # of tampering, which 1 proves; None in a good view
         self._findings: list[Finding] = []
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
         if len(observation.views):
-            self._weigh(observation.views[0], observation.time)
+            self._weigh(_Look(observation.views[0]), observation.time)
             self._last_at = observation.time
         return self._findings
 
-    def _weigh(self, view: np.void, time: float) -> None:
-        shape = corners(view["thumbnail"].copy())
-        blank = detail(shape) < BLANK
-        sharpness = float(view["sharpness"])
-        familiar = any(likeness(one, shape) >= SAME_VIEW for one in (*self._recent, *self._known))
-        blurred = not blank and sharpness < min(BLURRED, SOFTENED * self._sharpness)
-        if not (familiar or self._known):  # with no bundle, the first view is the view
-            overdue = self._findings and time - self._start > ADOPT_SECONDS and not blank
-            familiar = bool(overdue or self._faded or not self._recent)
-        if (familiar and not blurred) or (self._faded and blank):
-            self._accept(shape, sharpness, blank, time)
-            return
-        level = float(np.median(view["thumbnail"]))
-        if (self._faded or not self._recent) and level < self._night and not blank:
+    def _weigh(self, look: _Look, time: float) -> None:
+        kept = self._kept
+        unseen = kept is None or kept.blank  # the stream has just begun, or night or fog hid it
+        unlit = look.blank and look.level < DARK
+        blurred = not unlit and look.sharpness < min(BLURRED, SOFTENED * self._sharpness)
+        overdue = bool(self._findings) and time - self._start > ADOPT_SECONDS
+        if kept is None and not self._known:
+            good = True
+        elif kept and kept.blank and look.blank and abs(look.level - kept.level) < FADING:
+            good = True
+        elif (unseen or overdue) and not (self._known or look.blank):
+            good = unseen or not blurred  # with no bundle, there is nothing else to go by
+        else:
+            good = not (blurred or look.blinded) and look.resembles([*self._recent, *self._known])
+        if good:
+            self._accept(look, time)
+        elif unseen and look.level < self._night and not look.blank:
             self.view_known = False  # it may be the view at night: nothing was seen to happen
         else:
-            self._suspect(view, _cause(blank, blurred, level), time)
+            self._suspect(look, _cause(look, blurred), time)
 
-    def _accept(self, shape: np.ndarray, sharpness: float, blank: bool, time: float) -> None:
+    def _accept(self, look: _Look, time: float) -> None:
         self.view_known, self._evidence, self._findings = True, None, []
-        if not 0 <= time - self._kept_at < RECENT_SECONDS:
-            self._kept_at, self._faded = time, blank
-            if not (blank and self._recent):
-                self._recent.appendleft(shape)
-                self._sharpness += (sharpness - self._sharpness) / len(self._recent)
+        woken = self._kept is not None and self._kept.blank and not look.blank
+        if woken or not 0 <= time - self._kept_at < RECENT_SECONDS:
+            self._kept, self._kept_at = look, time
+            if not (look.blank and self._recent):
+                self._recent.appendleft(look.shape)
+                self._sharpness += (look.sharpness - self._sharpness) / len(self._recent)
 
-    def _suspect(self, view: np.void, cause: str, time: float) -> None:
+    def _suspect(self, look: _Look, cause: str, time: float) -> None:
         if self._evidence is None:
             self._evidence, self._start = 0.0, time
-        elif view["steady"]:
-            grey = np.mean(abs(view["thumbnail"] - np.int16(DECODER_GREY)) <= 2) > 0.5
+        elif look.steady:
+            grey = np.mean(abs(look.thumbnail - np.int16(DECODER_GREY)) <= 2) > 0.5
             needed = GREY_SECONDS if grey else TAMPER_SECONDS
-            self._evidence += min(time - self._last_at, 2 * LOOK_SECONDS) / (needed - 1.5)
+            self._evidence += min(time - self._last_at, 2 * LOOK_SECONDS) / needed
         else:
             self._evidence += (time - self._last_at) / UNSTEADY_SECONDS
         self.view_known = not self._known
@@ -94,9 +116,9 @@ class TamperScorer:
             self._findings = [Finding("camera_tamper", SCORE, (0, 0, 1, 1), cause, self._start)]
 
 
-def _cause(blank: bool, blurred: bool, level: float) -> str:
-    if level > GLARE and (blank or blurred):
+def _cause(look: _Look, blurred: bool) -> str:
+    if look.level > GLARE:
         return "the camera is blinded by light"
-    if blank or (blurred and level < DARK):
+    if look.blank:
         return "the camera is covered"
     return "the camera is out of focus" if blurred else "the camera is turned, or its view blocked"

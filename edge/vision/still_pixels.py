@@ -8,9 +8,10 @@ from numpy import int16, int32
 
 from edge.vision.jit import inlined, kernel
 
+LOOK_SECONDS = 0.6
 SETTLE = 4  # looks for which a pixel must hold its value to be still
 FIRM = 16  # looks for which a still pixel keeps its value while something hides it
-TRUSTED = 5  # looks that must confirm the scene before a difference from it means anything
+TRUSTED = 2  # looks that must confirm the scene before a difference from it means anything
 NATIVE = 236  # of `tenure`: what was there from the start is a fixture sooner than a latecomer
 VISIT = 14  # looks after something moved at a place during which a thing may settle there
 WARY = 8  # there the scene is followed at one look in so many, or a grey coat would become it
@@ -29,7 +30,7 @@ ROW = np.dtype(
         ("last", "u1", WIDEST),  # at the look before
         ("scene", "u1", WIDEST),  # what is there when nothing stands before it
         ("trust", "u1", WIDEST),  # looks that have confirmed that
-        ("tenure", "u1", WIDEST),  # likewise, but from NATIVE for the scene as it was first seen
+        ("tenure", "u1", WIDEST),  # looks for which it has been the scene, from 0 or NATIVE
         ("gain", "u1", WIDEST),  # of the present light against the scene's, near here
         ("differs", "u1", WIDEST),  # 1 where no change of light turns `scene` into `now`
         ("history", "u1", WIDEST),  # bit n is `differs` n looks ago
@@ -166,7 +167,7 @@ def _learn(row: np.record, x: int, everywhere: bool) -> None:
     idle = (row.hold[x] == SETTLE) & (row.known[x] == 0) & ((visit == 0) | (trust < TRUSTED))
     follow = shows & ((visit == 0) | everywhere)
     row.scene[x] = now if idle else _towards(scene, now) if follow else scene
-    row.trust[x] = SETTLE if idle else trust + (shows & (trust < 255))
+    row.trust[x] = TRUSTED if idle else trust + (shows & (trust < TRUSTED))
     row.tenure[x] = 0 if idle else row.tenure[x] + (shows & (row.tenure[x] < 255))
     row.hold[x] = 0 if idle else row.hold[x]
     row.visit[x] = visit - (visit > 0)
@@ -195,6 +196,15 @@ def visit(rows: np.ndarray, left: int, top: int, right: int, bottom: int, margin
         row.visit[max(left - margin, 0) : right + margin] = VISIT
 
 
+@inlined
+def passes(one: np.record, shape: tuple) -> bool:
+    """Whether an object is on its way, in a picture of this shape."""
+    pace = (abs(one.velocity[0]) + abs(one.velocity[1])) * shape[1]
+    return (
+        pace > PASSING * (one.box[3] - one.box[1]) * shape[0] and one.steadiness >= STEADY_PASSING
+    )
+
+
 @kernel
 def note_movers(rows: np.ndarray, width: int, objects: np.ndarray) -> None:
     """Things may settle near any object; and what a passer-by covers is not lingering.
@@ -205,8 +215,7 @@ def note_movers(rows: np.ndarray, width: int, objects: np.ndarray) -> None:
         left, right = int(one.box[0] * width), int(one.box[2] * width)
         top, bottom = int(one.box[1] * len(rows)), int(one.box[3] * len(rows))
         visit(rows, left, top, right, bottom, 4 + max(right - left, bottom - top) // 3)
-        pace = (abs(one.velocity[0]) + abs(one.velocity[1])) * width
-        if pace > PASSING * (bottom - top) and one.steadiness >= STEADY_PASSING:
+        if passes(one, (len(rows), width)):
             for row in rows[max(top - 2, 0) : bottom + 3]:
                 row.life[max(left - 2, 0) : right + 3] = 0
 

@@ -16,6 +16,7 @@ RATION_SECONDS = 20.0  # for each thumbnail in the long run: at most 5 MB a day
 MOST_SAVED = 60  # thumbnails that a quiet spell saves up from that ration
 ALIKE = 0.5  # the likeness of two looks at one view is above this, unless half of it is hidden
 NO_CHANGE = 1.5  # mean grey levels between two thumbnails that noise explains
+RELIT = 60  # and that a change of exposure does not
 REFOCUSED = 1.6  # times sharper or softer, for the view to count as changed
 FOCUS_NOISE = 0.03  # a sharpness below this is as good as none
 SOFT = 8  # a corner of this many grey levels counts half as much as the strongest
@@ -138,7 +139,7 @@ def _same(a: np.ndarray, b: np.ndarray) -> bool:
             change += abs(np.int32(a[y, x]) - b[y, x])
     if change < NO_CHANGE * a.size:
         return True
-    return likeness(corners(a), corners(b)) > ALIKE
+    return change < RELIT * a.size and likeness(corners(a), corners(b)) > ALIKE
 
 
 @kernel

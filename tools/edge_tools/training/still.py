@@ -6,64 +6,57 @@ import numpy as np
 
 from edge.boxes import overlaps
 from edge.detectors.base import Arrays
-from edge.detectors.still import GRID, PLACE, UPRIGHT, cells, is_object, sizes
+from edge.detectors.still_places import GRID, PLACE, SLENDER, cells, is_object, sizes
 from edge.recording import Recording
 from edge.vision.observation import STEP_SECONDS
 from edge_tools.training.tracks import Tracks, speeds
 
 STEADY = 0.5  # of an object's steadiness, for it to be traffic and not foliage
-HALT_SECONDS = (3.0, 6.0)  # ages at which a halt is noted; later its region may be a whole queue
-ALONE_SECONDS = 3.0  # after which a thing counts as left or taken
+NOTED_SECONDS = (3.0, 6.0)  # how long a thing has stood when it is noted; later it may be a queue
 APART_SECONDS = 10.0  # between two times that something stands at one place
 LEAST_TIMES = 2  # once may be an incident
 LEAST_SHARE = 0.01  # of what passes that must stop too: days of footage hold many incidents
-
-Test = Callable[[np.void, float], bool]
+LOOK_STEPS = 3  # for which the table of still regions is repeated
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
     ordinary = [one for one in recordings if one.verdict is None]
     places = _traffic(ordinary)
     enough = np.maximum(LEAST_TIMES, LEAST_SHARE * places["passes"])
-    places["halts"] = _times(ordinary, _halts) >= enough
-    places["changes"] = _times(ordinary, _changes) >= enough
+    places["halts"] = _times(ordinary, _has_halted) >= enough
+    places["changes"] = _times(ordinary, _has_changed) >= enough
     for lesson in (one for one in recordings if one.verdict == "ordinary"):
-        accepted = _times([lesson], lambda row, _: _marked(row, lesson)) > 0  # noqa: B023
-        places["halts"] |= accepted
-        places["changes"] |= accepted
+        for step in lesson.observations[::LOOK_STEPS]:
+            for row in step.stills[step.stills["age"] >= NOTED_SECONDS[0]]:
+                if lesson.box is None or overlaps(row["box"], lesson.box):
+                    for column in ("halts", "changes"):
+                        places[column][cells(row["box"], 0.5)] = True
     return {"places": places}
 
 
-def _halts(row: np.void, aspect: float) -> bool:
+def _has_halted(row: np.void, aspect: float) -> bool:
+    if not (NOTED_SECONDS[0] <= row["age"] <= NOTED_SECONDS[1] and row["tracked"]):
+        return False
     width, height = sizes(row["box"], aspect)
-    young = HALT_SECONDS[0] <= row["age"] <= HALT_SECONDS[1]
-    return bool(young and row["tracked"] and not row["gone"] and height < 2 * UPRIGHT * width)
+    return bool(height < SLENDER * width and not row["gone"])
 
 
-def _changes(row: np.void, aspect: float) -> bool:
-    return row["alone"] >= ALONE_SECONDS and is_object(row, aspect)
+def _has_changed(row: np.void, aspect: float) -> bool:
+    return NOTED_SECONDS[0] <= row["alone"] <= NOTED_SECONDS[1] and is_object(row, aspect)
 
 
-def _marked(row: np.void, lesson: Recording) -> bool:
-    there = lesson.box is None or overlaps(row["box"], lesson.box) > 0
-    return bool(there and row["age"] >= HALT_SECONDS[0])
-
-
-def _times(recordings: Sequence[Recording], counts: Test) -> np.ndarray:
-    """For each cell, on how many separate occasions a still region of this sort had its middle there."""
+def _times(recordings: Sequence[Recording], counts: Callable[[np.void, float], bool]) -> np.ndarray:
+    """For each cell, on how many occasions the middle of a region that counts lay over it."""
     times = np.zeros((GRID, GRID), int)
+    last: dict[str, np.ndarray] = {}  # by stream, as one occasion may span two of its recordings
     for recording in recordings:
-        last = np.full(times.shape, -np.inf)
-        for step in recording.observations[::3]:  # the table is repeated between looks
+        seen = last.setdefault(recording.name, np.full(times.shape, -np.inf))
+        for step in recording.observations[::LOOK_STEPS]:
             for row in step.stills:
                 if counts(row, step.aspect):
                     under = cells(row["box"], 0.5)
-                    # One that is older than the recording was counted in the one before.
-                    fresh = row["age"] <= step.time - recording.observations[0].time + 1
-                    times[under] += (step.time - last[under] > APART_SECONDS) & (
-                        fresh or bool(recording.verdict)
-                    )
-                    last[under] = step.time
+                    times[under] += abs(step.time - seen[under]) > APART_SECONDS
+                    seen[under] = step.time
     return times
 
 
@@ -80,11 +73,8 @@ def _traffic(recordings: Sequence[Recording]) -> np.ndarray:
     values = np.column_stack([np.ones(len(objects)), np.log(size), heading]) * passes[:, None]
     sums = _painted(objects["box"], values)
     means = sums / np.maximum(sums[..., :1], 1e-3)
-    places["passes"], places["size"], places["flow"] = (
-        sums[..., 0],
-        np.exp(means[..., 1:3]),
-        means[..., 3:],
-    )
+    places["passes"], places["flow"] = sums[..., 0], means[..., 3:]
+    places["size"] = np.exp(means[..., 1:3])
     return places
 
 
@@ -92,11 +82,7 @@ def _painted(boxes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each cell, the sum of the values of the boxes over its middle."""
     left, top, right, bottom = np.rint(boxes * GRID).astype(int).clip(0, GRID).T
     marks = np.zeros((GRID + 1, GRID + 1, values.shape[1]))
-    for rows, columns, sign in (
-        (top, left, 1),
-        (top, right, -1),
-        (bottom, left, -1),
-        (bottom, right, 1),
-    ):
-        np.add.at(marks, (rows, columns), sign * values)
-    return marks.cumsum(axis=0).cumsum(axis=1)[:GRID, :GRID]
+    for rows, sign in ((top, 1), (bottom, -1)):
+        np.add.at(marks, (rows, left), sign * values)
+        np.add.at(marks, (rows, right), -sign * values)
+    return marks.cumsum(axis=0).cumsum(axis=1)[:GRID, :GRID].round(6)

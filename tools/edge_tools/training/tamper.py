@@ -34,7 +34,7 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     return {
         "views": np.array(shapes[:MOST_KNOWN], np.int8),
         "sharpness": np.array([min([np.quantile(views["sharpness"], 0.25), *softest])], np.float32),
-        "darkest": np.array([np.median(views["thumbnail"], axis=(1, 2)).min()], np.float32),
+        "darkest": np.array([views["thumbnail"].mean(axis=(1, 2)).min()], np.float32),
     }
 
 
