@@ -19,6 +19,6 @@ LEARNERS: dict[str, Learner] = {
     "tamper": Learner(tamper.fit),
     "routes": Learner(routes.fit, least_limit=1.0),
     "topics": Learner(topics.fit, least_limit=1.0),
-    "blocks": Learner(blocks.fit, least_limit=0.3),
+    "blocks": Learner(blocks.fit, least_limit=0.35),
     "gait": Learner(gait.fit, least_limit=1.0),
 }

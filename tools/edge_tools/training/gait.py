@@ -26,6 +26,7 @@ from edge_tools.training.lessons import subjects
 from edge_tools.training.places import place_means, place_sums
 from edge_tools.training.tracks import Tracks, centres
 
+LEAST_SECONDS = 40.0  # what is left of a minute when calibration holds a third out
 LEAST_STEPS = 500  # of objects large enough to show a gait: about ten crossings
 SAMPLES = 20_000  # of the ordinary class and of each made-up one
 PLACE_SPREAD = 1.0  # cells over which what is seen at a place is shared
@@ -56,6 +57,8 @@ FLAILING = Manner(1, 0.35, 0.95, (1, 1, 0.4, 0.7))
 
 
 def fit(recordings: Sequence[Recording]) -> Arrays:
+    if sum(one.seconds for one in recordings if not one.verdict) < LEAST_SECONDS:
+        raise TooLittle("it needs a minute of footage to see how people stand about")
     chance = np.random.default_rng(0)
     seen = _measured(Tracks.of([one for one in recordings if not one.verdict]))
     walked = _walked(seen, next((s.aspect for one in recordings for s in one.observations), 1))
