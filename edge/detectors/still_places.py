@@ -118,7 +118,7 @@ def _is_vehicle(row: np.void, place: np.void, aspect: float, lane: bool, road: b
         squat = height < UPRIGHT * width and not upright_traffic  # it may stir: hazard lights flash
         return bool(squat or (height < SLENDER * width and not row["restless"]))
     wide = (road and not upright_traffic) or width >= AMONG_PEOPLE * usual_width
-    return bool(wide and width > height and not row["restless"])
+    return bool(wide and width > height and row["compact"] and not row["restless"])
 
 
 def _follows(row: np.void, stills: np.ndarray, flow: np.ndarray, aspect: float) -> bool:

@@ -41,6 +41,7 @@ STILL = np.dtype(
         ("alone", "f4"),  # seconds with nobody beside it, less those with; 0 unless carried
         ("carried", "?"),  # it came or went as part of something much taller
         ("tracked", "?"),  # a followed object came to rest here
+        ("compact", "?"),  # it is one clear shape with no gaps, as a group of people is not
         ("gone", "?"),  # this is where something was, and the ground behind it shows
         ("restless", "?"),  # it sways, as even a person who stands still does
     ]

@@ -23,6 +23,7 @@ CARRIED = 1.5  # times a thing's size that its bearer is tall, at least; a suitc
 PRESENT, GONE = 0.62, 0.38  # shares of the outline that are new; between them it is unclear
 SHEER = 0.75  # a region through which the scene's texture shows so well is light or shade
 SOLID = 0.45  # a square of four pixels a side has 0.5; less is a scatter of scraps
+COMPACT = 0.75  # a car has 0.85, and people who stand together 0.6
 DISTINCT = 2.2  # times the least difference that counts, by which a thing differs on average
 FIXTURE = 245  # tenure for a thing to be missed when it goes: 5 s if it was always there, or 150
 VAST = 0.03  # of the picture; so large a gap was left by a vehicle
@@ -239,6 +240,7 @@ def review(
         out.box[1], out.box[3] = region.top / height, region.bottom / height
         out.age, out.alone = np.rint((past.age + elapsed) * 8) / 8, np.rint(past.alone * 8) / 8
         out.carried = mark >= ALIVE and _carried(region, past) and past.parted > 0.5
+        out.compact = mark >= ALIVE and region.solid >= COMPACT
         out.gone, out.restless = region.outline < 0.5, past.unrest >= RESTLESS
         listed += out.age >= LEAST_SECONDS
     return table[:listed]

@@ -10,6 +10,7 @@ LEAST_SIDE = 3  # a thinner region is an edge of the scene that has shifted
 REACH = ((1, 0), (-1, 0), (0, 1), (0, -1), (2, 2), (2, -2), (-2, 2), (-2, -2))  # bridges cracks
 SIDES = ((2, 0), (-2, 0), (0, 2), (0, -2))  # far enough to be clear of a blurred outline
 TREMOR = 3  # times the scene's stir that a thing may show, as its edges are sharper
+BANDS = 3  # across the picture; shake stirs them all, and people seldom do
 PALE = 0.5  # of a region's mean contrast
 ARRIVAL = 0b11 << SETTLE - 1  # bits of `history`: the looks as a new pixel came to rest
 # A still pixel's mark: not yet gathered, gathered, or what its region was then taken for.
@@ -103,16 +104,19 @@ def _measure(rows: np.ndarray, width: int, pixels: np.ndarray, noise: int, out: 
 
 @inlined
 def _tremor(rows: np.ndarray, width: int, noise: int) -> float:
-    """The stir of the scene itself: what steadying has left of the camera's shake."""
-    change, slopes = 0, 1
-    for y in range(1, len(rows) - 2, 8):
-        row = rows[y]
-        for x in range(y % 3, width - 2, 3):
-            if not row.history[x] & 3:
-                level = np.int32(row.now[x])
-                change += _change(row, x, noise)
-                slopes += abs(level - row.now[x + 2]) + abs(level - rows[y + 2].now[x])
-    return change * 4 / slopes
+    """What steadying has left of the camera's shake: the stir of the scene's calmest band."""
+    calmest, band = np.inf, (len(rows) - 2) // BANDS
+    for top in range(0, band * BANDS, band):
+        change, slopes = 0, 1
+        for y in range(top + 1, top + band, 6):
+            row = rows[y]
+            for x in range(y % 3, width - 2, 3):
+                if not row.history[x] & 3:
+                    level = np.int32(row.now[x])
+                    change += _change(row, x, noise)
+                    slopes += abs(level - row.now[x + 2]) + abs(level - rows[y + 2].now[x])
+        calmest = min(calmest, change * 4 / slopes)
+    return calmest
 
 
 @kernel
