@@ -12,7 +12,7 @@ from edge.vision.observation import STEP_SECONDS
 
 FADE = 0.9  # the share of an object's score that is kept at a step with no evidence
 SPOTS = 12  # across and down
-SPOT_MEMORY = 6.0  # seconds: someone who stays on the spot is followed only in snatches
+SPOT_MEMORY = 8.0  # seconds: someone who stays on the spot is followed only in snatches
 SPOT_PAUSE = 3.0  # seconds without evidence, after which a spot is taken to be empty
 # A spot counts by how far it stands out from those further off than one person reaches, so that
 # wind, rain or a shaking mount, which stir many spots, cancel out.
@@ -154,6 +154,7 @@ def _by_spot(
 ) -> int:
     """`kept` is the share of each sum that is left since the last call."""
     oddest = np.full(len(entries), -1)  # of the objects on each spot
+    sums, edges = np.zeros(len(entries)), np.zeros(len(entries))
     for entry in entries:
         entry.score *= kept
         entry.body *= kept
@@ -167,12 +168,15 @@ def _by_spot(
             for row in _spot_range(one.box[1], one.box[3], 0):
                 for column in _spot_range(one.box[0], one.box[2], 0):
                     spot = row * SPOTS + column
+                    sums[spot] += one.edges * oddness[index]
+                    edges[spot] += one.edges
                     if oddest[spot] < 0 or oddness[index] > oddness[oddest[spot]]:
                         oddest[spot] = index
     best, highest = 0, -1.0
     for spot, entry in enumerate(entries):
         if oddest[spot] >= 0:
-            evidence = oddness[oddest[spot]] * STEP_SECONDS if entry.body > 0 else -entry.score
+            # The mean, since one of a dense crowd will always look odd.
+            evidence = sums[spot] / edges[spot] * STEP_SECONDS if entry.body > 0 else -entry.score
             if entry.score <= max(evidence, 0):
                 entry.since = time
             entry.score = max(entry.score + evidence, 0)
