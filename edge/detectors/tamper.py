@@ -78,9 +78,8 @@ class TamperScorer:
         unlit = look.blank and look.level < DARK
         blurred = not unlit and look.sharpness < min(BLURRED, SOFTENED * self._sharpness)
         overdue = bool(self._findings) and time - self._start > ADOPT_SECONDS
-        if kept is None and not self._known:
-            good = True
-        elif kept and kept.blank and look.blank and abs(look.level - kept.level) < FADING:
+        faded = kept and kept.blank and look.blank and abs(look.level - kept.level) < FADING
+        if faded or not (kept or self._known):
             good = True
         elif (unseen or overdue) and not (self._known or look.blank):
             good = unseen or not blurred  # with no bundle, there is nothing else to go by

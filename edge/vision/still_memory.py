@@ -163,6 +163,7 @@ def _pass_time(
     if mark < ALIVE:
         moving, _ = regions.company(rows, width, region, 4, 4)
         undisturbed = 4 * moving < region.end - region.first and region.stir < STIR
+        undisturbed &= region.hidden < FRINGE
         past.doubt += undisturbed * elapsed / (1 if mark == NOTHING else FAINT_PATIENCE)
     else:
         past.doubt = 0
@@ -189,7 +190,9 @@ def _remember(
     A suitcase may touch the place that a train has left, so what was once proven goes last.
     Nor is a scrap of that place ever a thing that was taken.
     """
-    spent = past.doubt > 1 or (region.outline < 0.5 and len(pixels) > VAST * memory.size)
+    spent = past.doubt > DOUBT_SECONDS or (
+        region.outline < 0.5 and len(pixels) > VAST * memory.size
+    )
     for index in range(len(pixels)):
         x, y = pixels[index, 0], pixels[index, 1]
         row, one = rows[y], memory[y, x]

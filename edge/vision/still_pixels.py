@@ -92,7 +92,7 @@ def _lit(level: int, gain: int) -> int16:
 
 
 @inlined
-def _gap(a: int, b: int) -> int16:
+def _gap(a: int | int16, b: int | int16) -> int16:
     return int16(max(int16(a), int16(b)) - min(int16(a), int16(b)))
 
 
@@ -129,7 +129,7 @@ def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
                 found = int16(found + row.differs[x])
             for x in range(SPREAD):
                 carried[x], gains[last + 1 + x] = gains[0], gains[last]
-            count += found
+            count += int(found)
     return count
 
 
@@ -177,7 +177,7 @@ def _learn(row: np.record, x: int, everywhere: bool) -> None:
 @kernel
 def settle(rows: np.ndarray, width: int, least: int, look: int) -> int:
     """Take in a look that `compare` has marked. Gives the number of still pixels."""
-    total, width = 0, _padded(width)
+    width = _padded(width)
     for row in rows:
         for x in range(width):
             _hold(row, x, least)
@@ -186,8 +186,7 @@ def settle(rows: np.ndarray, width: int, least: int, look: int) -> int:
             _learn(row, x, look % WARY == 0)
             stills = int16(stills + (row.hold[x] >= SETTLE))
         row.stills = stills
-        total += stills
-    return total
+    return rows["stills"].sum()
 
 
 @inlined

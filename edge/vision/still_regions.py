@@ -29,6 +29,7 @@ REGION = np.dtype(
         ("outline", "f4"),  # the share of its outline's contrast that is new, not the scene's own
         ("sheer", "f4"),  # correlation of its texture with the scene's: near 1 for light or shade
         ("stir", "f4"),  # about how many pixels it has moved since the last look
+        ("hidden", "f4"),  # the share of it that does not show what it holds just now
         ("tenure", "f4"),  # of the scene behind it
     ]
 )
@@ -76,13 +77,14 @@ def _change(row: np.record, x: int, noise: int) -> int:
 
 @inlined
 def _measure(rows: np.ndarray, width: int, pixels: np.ndarray, noise: int, out: np.record) -> None:
-    contrast = tenure = change = alike = within = 0
+    contrast = tenure = change = alike = within = hidden = 0
     new = old = slopes = own = behind = 1
     for index in range(len(pixels)):
         x, y = pixels[index, 0], pixels[index, 1]
         row = rows[y]
         held, scene = np.int32(row.held[x]), np.int32(row.scene[x])
-        contrast, tenure = contrast + abs(held - scene), tenure + np.int32(row.tenure[x])
+        contrast, tenure = contrast + int(abs(held - scene)), tenure + int(np.int32(row.tenure[x]))
+        hidden += int(2 * abs(held - row.now[x]) > abs(held - scene))
         change += _change(row, x, noise) * (row.life[x] >= LINGERING)  # not by a passer-by
         for dx, dy in SIDES:
             if _inside(rows, width, x + dx, y + dy):
@@ -98,6 +100,7 @@ def _measure(rows: np.ndarray, width: int, pixels: np.ndarray, noise: int, out: 
                 slopes += abs(slope)
     out.contrast, out.tenure = contrast / len(pixels), tenure / len(pixels)
     out.outline, out.sheer = new / (new + old), alike / np.sqrt(float(own) * behind)
+    out.hidden = hidden / len(pixels)
     out.solid = within / (len(SIDES) * len(pixels))
     out.stir = change * 8 / slopes  # four sides, each two pixels away
 
@@ -151,7 +154,7 @@ def _arriving(row: np.record, x: int) -> bool:
 
 @kernel
 def arrival_height(rows: np.ndarray, width: int, pixels: np.ndarray) -> int:
-    """The height of the whole shape that a region's new pixels were part of as they came to rest."""
+    """The height of the whole shape in which a region's new pixels came to rest."""
     seen = np.zeros((len(rows), width), np.bool_)
     queue = np.empty((seen.size, 2), np.int16)
     at = end = bottom = 0

@@ -69,7 +69,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> int:
     total = np.int32(0)
     for index in range(min(len(a), len(b))):
         total = np.int32(total + np.int32(a[index]) * np.int32(b[index]))
-    return total
+    return int(total)
 
 
 @kernel
