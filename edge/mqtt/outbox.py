@@ -211,6 +211,8 @@ class Outbox:
         disk = None
         try:
             disk = Store(self._path)
+            # Left open by a crash, if the disk could not be read at the start.
+            orphans = [spare for spare in disk.unsent("spare") if not self._store.has(spare)]
             for item in self._store.everything():
                 disk.put(item)
             disk.commit(self._counters)
@@ -222,6 +224,8 @@ class Outbox:
         self._store.close()
         self._store, self.problem = disk, None
         log.info("the outbox is on disk again, in epoch %s", self._counters.epoch)
+        for spare in filter(_is_sound, orphans):
+            self._put(_message(spare), spare.boot, spare.booted)
 
     def _failed(self, error: Exception) -> None:
         self.problem = f"alerts wait in memory, as {self._path} cannot be used: {error}"

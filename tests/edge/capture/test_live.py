@@ -112,7 +112,7 @@ def test_rtsp_is_read_through_a_stall_a_loss_and_a_new_resolution(tmp_path, monk
         with server.camera(large):
             wait_for(lambda: reader.size == (640, 360) and reader.status == ("ok", None))
             wait_for(lambda: len(reader.reel.shots()) > 10)
-            assert wait_for(reader.take)[1].time > first.time + 1
+            assert list(iter(reader.take, None))[-1][1].time > first.time + 1
             assert watch(io.BytesIO(Take("a", reader.reel, Detect()).mp4()))[0].shape[1] == 640
 
 

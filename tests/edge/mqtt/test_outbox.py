@@ -4,6 +4,7 @@ import sqlite3
 import time
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
@@ -102,6 +103,19 @@ def test_while_the_disk_fails_alerts_wait_in_memory_and_then_return_to_it(path, 
         sent = drain(outbox)
     assert column(sent, "id", "phase") == [("b", "new"), ("a", "end"), ("b", "end")]
     assert len(set(column(sent, "epoch", "sequence"))) == 3
+
+
+def test_an_alert_left_open_is_closed_once_the_disk_can_be_read(path, monkeypatch):
+    monkeypatch.setattr(module, "RETRY_SECONDS", 0)
+    with closing(Outbox(path, 1)) as holder:  # its lock keeps the next one out
+        holder.add(message("a"))
+        with monkeypatch.context() as impatient:
+            impatient.setattr(sqlite3, "connect", partial(sqlite3.connect, timeout=0))
+            outbox = Outbox(path, 1)
+        outbox.add(message("b"))
+    with closing(outbox):
+        outbox.tend()
+        assert column(drain(outbox), "id", "phase") == [("a", "new"), ("b", "new"), ("a", "end")]
 
 
 @pytest.mark.parametrize("seed", range(20))
