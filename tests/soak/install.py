@@ -44,12 +44,17 @@ def install(folder, name, requirement):
 
 
 def traced(log):
-    calls = "trace=connect,sendto,sendmsg,sendmmsg"
+    calls = "trace=connect,sendto,sendmsg,sendmmsg,getsockname"
     return [program("strace"), "-f", "--seccomp-bpf", "-e", calls, "-o", log]
 
 
 def contacts(log):
-    return {f"{host}:{port}" for port, host in ADDRESS.findall(log.read_text())}
+    """Less its own sockets: paho wakes its thread through a connection to itself."""
+    named, own = set(), set()
+    for line in log.read_text().splitlines():
+        found = {f"{host}:{port}" for port, host in ADDRESS.findall(line)}
+        (own if "getsockname" in line else named).update(found)
+    return named - own
 
 
 def workstation(folder, name):
