@@ -54,13 +54,13 @@ class TamperScorer:
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self.view_known = True
         self._known: list[np.ndarray] = []
-        self._sharpness = self._night = 0.0
+        self._sharpness, self._night = math.inf, 0.0
         if arrays:
             count = min(len(arrays["views"]), MOST_KNOWN)
             self._known = list(*checked(arrays, {"views": (np.int8, (count, ROWS, COLUMNS))}))
             self._sharpness = float(arrays["sharpness"].item())
             self._night = NIGHT * float(arrays["darkest"].item())
-        self._recent: deque[np.ndarray] = deque(maxlen=RECENT)
+        self._recent: deque[_Look] = deque(maxlen=RECENT)
         self._kept: _Look | None = None  # the latest good view, of those far enough apart
         self._kept_at = self._last_at = self._start = -math.inf
         self._evidence: float | None = None  # of tampering, which 1 proves; None in a good view
@@ -76,7 +76,8 @@ class TamperScorer:
         kept = self._kept
         unseen = kept is None or kept.blank  # the stream has just begun, or night or fog hid it
         unlit = look.blank and look.level < DARK
-        blurred = not unlit and look.sharpness < min(BLURRED, SOFTENED * self._sharpness)
+        usual = min([self._sharpness, *(one.sharpness for one in self._recent)])
+        blurred = not unlit and look.sharpness < min(BLURRED, SOFTENED * usual)
         overdue = bool(self._findings) and time - self._start > ADOPT_SECONDS
         faded = kept and kept.blank and look.blank and abs(look.level - kept.level) < FADING
         if faded or not (kept or self._known):
@@ -84,7 +85,8 @@ class TamperScorer:
         elif (unseen or overdue) and not (self._known or look.blank):
             good = unseen or not blurred  # with no bundle, there is nothing else to go by
         else:
-            good = not (blurred or look.blinded) and look.resembles([*self._recent, *self._known])
+            shapes = [one.shape for one in self._recent] + self._known
+            good = not (blurred or look.blinded) and look.resembles(shapes)
         if good:
             self._accept(look, time)
         elif unseen and look.level < self._night and not look.blank:
@@ -98,8 +100,7 @@ class TamperScorer:
         if woken or not 0 <= time - self._kept_at < RECENT_SECONDS:
             self._kept, self._kept_at = look, time
             if not (look.blank and self._recent):
-                self._recent.appendleft(look.shape)
-                self._sharpness += (look.sharpness - self._sharpness) / len(self._recent)
+                self._recent.appendleft(look)
 
     def _suspect(self, look: _Look, cause: str, time: float) -> None:
         if self._evidence is None:

@@ -86,7 +86,7 @@ class Observer:
         objects = self._objects.group(self._edges, picture.shape, elapsed)
         observation = Observation(seconds, picture.shape[0] / picture.shape[1], objects)
         observation.stills = self._stills.step(picture, objects, seconds)
-        observation.views = self._views.step(picture, seconds)
+        observation.views = self._views.step(picture, self._last, seconds)
         if len(objects):
             edges, background = self._edges, self._background
             self._gaits.measure(objects, edges, (picture, self._last), background, seconds)

@@ -146,7 +146,7 @@ def _is_alone(rows: np.ndarray, width: int, region: np.record, past: np.record, 
     if mark < ALIVE or not _carried(region, past):
         return False
     pixels = region.end - region.first
-    height = min(past.bearer, TALLEST_BEARER * (region.bottom - region.top))
+    height = min(past.bearer, TALLEST_BEARER * (region.bottom - region.top), len(rows) / 2)
     across, down = int(BESIDE[0] * height), int(BESIDE[1] * height)
     moving, still = regions.company(rows, width, region, across, down)
     others = moving + still + pixels * (past.young - (mark == ALIVE))

@@ -147,10 +147,11 @@ def expose(rows: np.ndarray, width: int, gain: int) -> None:
 def _hold(row: np.record, x: int, least: int) -> None:
     """Weigh one look at a pixel. With no branch, so that whole rows are done at once."""
     now, held, hold, differs = row.now[x], row.held[x], int16(row.hold[x]), row.differs[x] > 0
-    same = (hold > 0) & (_gap(now, held) <= int16(least + (held >> 4)))
+    slack = int16(_gap(held, row.scene[x]) >> 2 if hold >= SETTLE else 0)  # its light may change
+    same = (hold > 0) & (_gap(now, held) <= max(int16(least + (held >> 4)), slack))
     hidden = hold > SETTLE  # if not the same: something is passing before it
     fresh = differs & (not same) & (not hidden)
-    other = int16(hold - 1) if hidden else int16(SETTLE if hold == SETTLE else 1)
+    other = int16(hold - 1) if hidden else int16(SETTLE + 1 if hold == SETTLE else 1)
     hold = (min(int16(hold + 1), int16(FIRM)) if same else other) if differs else int16(hold >> 1)
     row.held[x] = now if fresh else _towards(held, now) if differs & same else held
     row.known[x] &= (hold >= SETTLE) & (not fresh)

@@ -33,13 +33,13 @@ class Views:
         self._last = self._given = _NONE
         self._saved = float(MOST_SAVED)
 
-    def step(self, picture: np.ndarray, seconds: float) -> np.ndarray:
-        """A table of one row, or mostly of none."""
+    def step(self, picture: np.ndarray, before: np.ndarray, seconds: float) -> np.ndarray:
+        """A table of one row, or mostly of none. `before` is the frame before `picture`."""
         if seconds - self._looked < LOOK_SECONDS - STEP_SECONDS / 2:
             return _NONE
         self._saved = min(self._saved + LOOK_SECONDS / RATION_SECONDS, MOST_SAVED)
         self._looked, view = seconds, np.empty(1, VIEW)
-        if _look(picture, self._last, self._given, view):
+        if _look(picture, before, self._last, self._given, view):
             self._changed_at = seconds
         self._last = view
         wanted = seconds - self._changed_at < FOLLOW_SECONDS
@@ -107,7 +107,7 @@ def _step(picture: np.ndarray, x: int, y: int, dx: int, dy: int, noise: int) -> 
 
 
 @kernel
-def _sharpness(picture: np.ndarray) -> float:
+def _sharpness(picture: np.ndarray, before: np.ndarray) -> float:
     """How much more than a blur the strongest edges change in one pixel, at their median."""
     ranked, grain = np.empty((2, picture.size // (4 * AREA)), np.int64)
     count = 0
@@ -116,9 +116,10 @@ def _sharpness(picture: np.ndarray) -> float:
             across = difference(picture, x, y, picture, x + WIDE_STEP, y)
             down = difference(picture, x, y, picture, x, y + WIDE_STEP)
             ranked[count] = min(across, down) << 32 | y << 16 | x
-            grain[count] = difference(picture, x, y, picture, x + 1, y)
+            flicker = difference(picture, x, y, before, x, y)  # gravel is grainy, but stays
+            grain[count] = min(difference(picture, x, y, picture, x + 1, y), flicker)
             count += 1
-    noise = np.partition(grain[:count], count // 8)[count // 8]
+    noise = np.partition(grain[:count], count // 3)[count // 3]
     first = max(count - SHARPEST, 0)
     ratios = np.zeros(count - first)
     for index, rank in enumerate(np.partition(ranked[:count], first)[first:]):
@@ -143,11 +144,13 @@ def _same(a: np.ndarray, b: np.ndarray) -> bool:
 
 
 @kernel
-def _look(picture: np.ndarray, last: np.ndarray, given: np.ndarray, out: np.ndarray) -> bool:
+def _look(
+    picture: np.ndarray, before: np.ndarray, last: np.ndarray, given: np.ndarray, out: np.ndarray
+) -> bool:
     """Describe the picture in `out`. Whether it has settled on a view other than `given`."""
     view = out[0]
     _shrink(picture, view.thumbnail)
-    view.sharpness = _sharpness(picture)
+    view.sharpness = _sharpness(picture, before)
     view.steady = not len(last) or _same(view.thumbnail, last[0].thumbnail)
     if not len(given):
         return True
