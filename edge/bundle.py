@@ -15,6 +15,7 @@ from edge.errors import UserError
 from edge.files import write_atomically
 
 FORMAT = Format("bundle", version=1, most_bytes=32 << 20)
+EXCUSES = "excuses"  # beside the detectors' arrays: where false alarms are held down
 
 
 class Scale(msgspec.Struct, frozen=True):
@@ -65,6 +66,11 @@ class Bundle:
         for name, array in self._flat().items():
             digest.update(name.encode() + array.tobytes())
         return digest.hexdigest()[:12]
+
+    @property
+    def detectors(self) -> list[str]:
+        """Those that learned something."""
+        return [name for name in self.arrays if name != EXCUSES]
 
     @classmethod
     def load(cls, path: Path | str) -> "Bundle":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.alerts import Alert
-from edge.bundle import FORMAT, Bundle, Scale
+from edge.bundle import EXCUSES, FORMAT, Bundle, Scale
 from edge.detectors import enabled
 from edge.detectors.base import Finding, Scorer
 from edge.fusion import SUSTAIN, Fusion
@@ -43,7 +43,7 @@ class Pipeline:
         self.rate = RATE  # frames analysed a second
         self._threshold = 1 / settings.sensitivity
         self._zones, self._zoned = Zones(settings), bool(settings.ignore or settings.areas)
-        self._excuses = bundle.arrays.get("excuses", {}) if bundle else {}
+        self._excuses = bundle.arrays.get(EXCUSES, {}) if bundle else {}
         counter = map(str, itertools.count(1))
         self._fusion = Fusion(self._zones, new_id or counter.__next__, self._route_of)
         self._start()
@@ -131,13 +131,14 @@ class Pipeline:
             for finding in scorer.judge(observation, 1.0):
                 # These alert whatever the sensitivity.
                 found.append((name, finding.scored(finding.score * max(self._threshold, 1.0))))
-        if self.view_known:
-            for name, scorer, scale, floor in self._learned:
-                for finding in scorer.judge(observation, floor):
-                    score = scale.shared(finding.score)
-                    if self._excuses and (key := excuse_name(name, finding)) in self._excuses:
-                        score /= float(self._excuses[key][block_of(finding.box)])
-                    found.append((name, finding.scored(score)))
+        if not self.view_known:  # where traffic ordinarily keeps moving is learned too
+            return [(name, finding) for name, finding in found if finding.kind != "stopped"]
+        for name, scorer, scale, floor in self._learned:
+            for finding in scorer.judge(observation, floor):
+                score = scale.shared(finding.score)
+                if self._excuses and (key := excuse_name(name, finding)) in self._excuses:
+                    score /= float(self._excuses[key][block_of(finding.box)])
+                found.append((name, finding.scored(score)))
         return found
 
     def _route_of(self, subject: int) -> str | None:

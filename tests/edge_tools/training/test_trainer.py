@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from edge.errors import UserError
-from edge_tools.training import trainer
+from edge_tools.training import movement, trainer
 from edge_tools.training.trainer import train
 from tests.simulated import alerts, recordings
 from tests.tiles import (
@@ -74,8 +74,22 @@ def test_what_is_marked_ordinary_stops_alerting_and_the_rest_does_not(false, oth
 def test_what_is_marked_rare_begins_to_alert():
     bundle = train([*traffic_recordings(), lesson([CRAWLING], "rare")])
     assert kinds(traffic_bundle(), CRAWLING) == []
-    assert kinds(bundle, replace(CRAWLING, x=WIDTH / 4, y=LANES[0])) == ["unusual_movement"]
+    (alert,) = alerts(bundle, film([replace(CRAWLING, x=WIDTH / 4, y=LANES[0])], 7))
+    assert "moving right in a way that is rare there" in alert.reason.lower()
     assert alerts(bundle, film(traffic(15), 15)) == []
+
+
+def test_training_says_when_a_real_event_is_too_like_ordinary_footage():
+    bundle = train([*traffic_recordings(), lesson(traffic(3), "rare")])
+    assert "1 of the events marked rare or real would not be reported" in bundle.info.notes[-1]
+
+
+def test_a_false_alarm_is_excused_whichever_detector_raised_it(monkeypatch):
+    monkeypatch.setattr(movement, "accept", lambda usual, objects: usual)
+    bundle = train([*traffic_recordings(), lesson([WRONG_WAY], "ordinary")])
+    assert kinds(bundle, WRONG_WAY) == []
+    assert kinds(bundle, replace(WRONG_WAY, y=LANES[0])) == ["wrong_way"]
+    assert kinds(bundle, replace(SPEEDING, y=WRONG_WAY.y)) == ["too_fast"]
 
 
 def test_long_footage_is_sampled_from_end_to_end(monkeypatch):

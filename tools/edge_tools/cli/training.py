@@ -110,12 +110,12 @@ def inspect(
         write_report(report, bundle, path.name, settings)
     info = bundle.info
     if as_json:
-        about = {"id": bundle.id, "detectors": list(bundle.arrays)}
+        about = {"id": bundle.id, "detectors": bundle.detectors}
         print(json.dumps(about | msgspec.to_builtins(info)))
         return
     print(f"Bundle     {bundle.id}, {path.stat().st_size / 1000:.0f} kB")
     print(f"Footage    {length(info.seconds)} in {count(info.clips, 'clip')}")
-    print(f"Detectors  {', '.join(bundle.arrays) or 'none'}")
+    print(f"Detectors  {', '.join(bundle.detectors) or 'none'}")
     _print_notes(bundle)
     if info.oddest:
         print("\nThe oddest moments of its footage; an alert needs a score of 1:")

@@ -5,10 +5,12 @@ detector needs a higher score for that kind of finding in those blocks.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
-from edge.bundle import Bundle
+from edge.bundle import EXCUSES, Bundle
 from edge.detectors import DETECTORS
 from edge.detectors.base import Arrays, Finding
 from edge.pipeline import Pipeline, excuse_name
@@ -18,9 +20,34 @@ from edge.strings import GRID, block_of
 from edge_tools.training.lessons import marked_ids
 
 MARGIN = 1.2  # an excused finding ends up this far under the threshold; a real one stays over it
+MOST_NAMED = 5
 
 
-def fit_excuses(bundle: Bundle, recordings: Sequence[Recording], settings: Detect) -> Arrays:
+def with_excuses(bundle: Bundle, recordings: Sequence[Recording], settings: Detect) -> Bundle:
+    """The bundle with its excuses, and a note of any real event that it would not report."""
+    settings = structs.replace(settings, sensitivity=1.0)
+    if grids := _grids(bundle, recordings, settings):
+        bundle = replace(bundle, arrays=bundle.arrays | {EXCUSES: grids})
+    missed = [
+        f"{one.name} at {one.observations[0].time:.0f} s"
+        for one in recordings
+        if one.verdict == "rare" and not _alerts(bundle, one, settings)
+    ]
+    if not missed:
+        return bundle
+    note = (
+        f"{len(missed)} of the events marked rare or real would not be reported, as they are too "
+        f"like ordinary footage or like what was marked false: {', '.join(missed[:MOST_NAMED])}."
+    )
+    return replace(bundle, info=structs.replace(bundle.info, notes=(*bundle.info.notes, note)))
+
+
+def _alerts(bundle: Bundle, lesson: Recording, settings: Detect) -> bool:
+    pipeline = Pipeline(bundle, settings)
+    return any(pipeline.judge(step).alerts for step in lesson.observations)
+
+
+def _grids(bundle: Bundle, recordings: Sequence[Recording], settings: Detect) -> Arrays:
     """For each detector and kind that needs one, the grid of what its scores are divided by."""
     grids: dict[str, np.ndarray] = {}
     for lesson in (one for one in recordings if one.verdict == "ordinary"):
@@ -41,7 +68,7 @@ def fit_excuses(bundle: Bundle, recordings: Sequence[Recording], settings: Detec
 
 
 def _findings(bundle: Bundle, lesson: Recording, settings: Detect) -> Iterator[tuple[str, Finding]]:
-    """The learned detectors' findings about the lesson's object and about others that do the same."""
+    """The learned findings about the lesson's object, and about others that do the same."""
     pipeline, marked = Pipeline(bundle, settings), marked_ids(lesson)
     found = [
         (detector, finding)

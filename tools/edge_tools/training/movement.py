@@ -39,6 +39,7 @@ HURRIED, HURRY = (1.1, 1.45), 0.1  # so much faster, at least this share of traf
 NORMAL_SHARE = 0.99  # of ordinary steps, made of the commonest symbols, that patterns may cover
 MOST_COMMON = 24  # symbols; bounds the automaton at about 16,000 states
 NORMAL_RARITY = 0.7  # no pattern that the network grades above this is normal
+RACING = 1.25  # the rarity of the top speed class, kept up: such things are soon out of view
 COMMON = 0.002  # a lesson cannot make rare a string that is this share of ordinary footage
 MOST_STEPS = 200_000  # that the network learns from
 
@@ -148,7 +149,8 @@ def _rare(usual: np.ndarray, taught: np.ndarray, real: np.ndarray) -> dict[int, 
     seen, counts = np.unique(real, return_counts=True)
     grown = taught[(_symbols(taught) != START).all(axis=-1)]
     windows.append(np.setdiff1d(grown, seen[counts >= COMMON * len(real)]))
-    return dict.fromkeys(np.concatenate(windows).tolist(), 1.0)
+    racing = dict.fromkeys(_windows(SYMBOLS[WITH, -1:]).tolist(), RACING)
+    return dict.fromkeys(np.concatenate(windows).tolist(), 1.0) | racing
 
 
 def _normal(real: np.ndarray, network: Network) -> dict[int, float]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from msgspec.structs import replace as replace_fields
 from threadpoolctl import threadpool_limits
 
 from edge.bundle import Bundle, Info, Moment, Scale
@@ -20,7 +19,7 @@ from edge.vision.objects import LOST_SECONDS
 from edge.zones import Zones
 from edge_tools.training.base import TooLittle
 from edge_tools.training.calibration import Sighting, calibrate, without
-from edge_tools.training.excuses import fit_excuses
+from edge_tools.training.excuses import with_excuses
 from edge_tools.training.fitters import LEARNERS
 from edge_tools.training.notes import footage_notes
 
@@ -62,9 +61,7 @@ def train(
         scales=scales,
         oddest=_oddest(moments),
     )
-    bundle = Bundle(info, _view(kept), arrays)
-    excuses = fit_excuses(bundle, kept, replace_fields(settings, sensitivity=1.0))
-    return replace(bundle, arrays=arrays | {"excuses": excuses}) if excuses else bundle
+    return with_excuses(Bundle(info, _view(kept), arrays), kept, settings)
 
 
 def _sample(
