@@ -70,20 +70,23 @@ def _quantile(counts: np.ndarray, share: float) -> int:
 
 
 @kernel
-def survey(rows: np.ndarray, width: int) -> tuple[int, int, int]:
-    """From a sample: the gain against the scene, the noise, and the picture's contrast."""
-    gains, changes, levels = np.zeros((3, 256), np.int32)
+def survey(rows: np.ndarray, width: int) -> tuple[int, int, int, int]:
+    """From a sample: the gain against the scene; and in grey levels the change since the last
+    look, the part of that which is noise, and the picture's contrast."""
+    gains, changes, noises, levels = np.zeros((4, 256), np.int32)
     gains[UNIT] = 1
     for y in range(2, len(rows), 8):
         row = rows[y]
-        for x in range(y % 7, width, 7):
+        for x in range(y % 7, width - 1, 7):
             now, scene = int32(row.now[x]), int32(row.scene[x])
-            changes[abs(now - row.last[x])] += 1
+            change, beside = now - row.last[x], int32(row.now[x + 1]) - row.last[x + 1]
+            changes[abs(change)] += 1
+            noises[(abs(change - beside) + 1) // 2] += 1  # light moves neighbours alike
             levels[now] += 1
             if 20 < scene < 235:  # black and burnt-out parts do not follow the exposure
                 gains[min(int(np.float32(now * UNIT) / np.float32(scene) + 0.5), 255)] += 1
     contrast = _quantile(levels, 0.95) - _quantile(levels, 0.05)
-    return _quantile(gains, 0.5), _quantile(changes, 0.5), contrast
+    return _quantile(gains, 0.5), _quantile(changes, 0.5), _quantile(noises, 0.5), contrast
 
 
 @inlined

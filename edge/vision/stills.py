@@ -12,7 +12,7 @@ IDLE_SECONDS = 3.0  # between looks while nothing stands or has lately moved
 BLANK = 8  # grey levels of contrast below which there is no picture
 FAINTEST = 16  # a difference counts from this fraction of that contrast, beyond noise
 LEAST_DIFFERENCE = 3  # grey levels, however flat the picture
-NOISE_LOOKS = 10  # over which the noise is averaged
+MOST_NOISE = 6  # grey levels; more is something that passes
 STEADY = 3  # grey levels of change between looks, beyond noise, in a picture that is not changing
 UPHEAVAL = 0.4  # of the picture that differs, from which no pixel is believed
 SUDDEN_UPHEAVAL = 0.1  # the same, when the whole picture has just changed: the lights, say
@@ -30,7 +30,6 @@ class Stills:
         self._table = _NONE
         self._looked = self._stirred = seconds
         self._looks = self._strange_looks = 0
-        self._noise = 1.0  # the usual change of a pixel between looks
         pixels.halve(first, self._rows)
         pixels.begin(self._rows, self._memory.shape[1])
 
@@ -49,12 +48,12 @@ class Stills:
         """While the picture is blank or strange, everything waits as it was."""
         rows, width = self._rows, self._memory.shape[1]
         pixels.halve(picture, rows)
-        gain, change, contrast = pixels.survey(rows, width)
+        gain, change, noise, contrast = pixels.survey(rows, width)
         if contrast < BLANK:
             return
-        self._noise += (min(change, 2 * self._noise + 1) - self._noise) / NOISE_LOOKS
-        least = max(contrast // FAINTEST, LEAST_DIFFERENCE) + 2 * min(change, round(self._noise))
-        sudden = change > STEADY + 2 * self._noise
+        noise = min(noise, MOST_NOISE)
+        least = max(contrast // FAINTEST, LEAST_DIFFERENCE) + 2 * noise
+        sudden = change > STEADY + 2 * noise
         limit = SUDDEN_UPHEAVAL if sudden or self._strange_looks else UPHEAVAL
         if pixels.compare(rows, width, gain, least) > limit * self._memory.size:
             self._strange_looks = 1 if sudden else self._strange_looks + 1
@@ -67,4 +66,4 @@ class Stills:
         pixels.note_movers(rows, width, objects)
         self._table = _NONE
         if pixels.settle(rows, width, least, self._looks) >= LEAST_PIXELS:
-            self._table = review(rows, self._memory, self._members, objects, change, least, elapsed)
+            self._table = review(rows, self._memory, self._members, objects, noise, least, elapsed)
