@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import av
+import numpy as np
 
 from benchmarks.bench import CACHE, EDGEWATCH, Bench, Figure, Missing, cost_of, size_of
 from edge.bundle import Bundle
@@ -21,6 +22,8 @@ from edge_tools.report.page import write_report
 ROUNDS = 3  # in turns; the least of each is taken, as disturbance only ever adds
 DECODING_TARGETS = {360: 1.5, 1080: 1.25}
 LINEAR = 10.0
+
+Work = Callable[[Path], float]  # reads a clip, and gives its CPU seconds
 
 
 def scan(bench: Bench) -> Iterator[Figure]:
@@ -38,17 +41,13 @@ def scan(bench: Bench) -> Iterator[Figure]:
         # Start-up is all that the first second costs, for us as for DVR-Scan.
         start = bench.sized(clip, height, 1)
         scanning = partial(_run, "scan", "--bundle", bundle)
-        scanning(start)
-        rounds = [
-            [_after_start(clip, start, work) for work in (scanning, _decode)] for _ in range(ROUNDS)
-        ]
-        ours, decoding = map(min, zip(*rounds, strict=True))
+        ours, decoding = _after_start(clip, start, [scanning, _decode], ROUNDS)
         yield Figure(what, ours, "ms", ("decoding", decoding), DECODING_TARGETS.get(height))
         if height in DECODING_TARGETS:
             costs[what] = ours, clip, start
     peer = _dvr_scan()
     for what, (ours, clip, start) in costs.items():
-        theirs = _after_start(clip, start, lambda path: cost_of(peer, "-i", path, "-so", "-q")[1])
+        (theirs,) = _after_start(clip, start, [peer], rounds=1)
         yield Figure(what, ours, "ms", ("DVR-Scan", theirs), 0.2)
 
 
@@ -93,11 +92,14 @@ def fleet(_: Bench) -> Iterator[Figure]:
     yield from ()  # they print their own
 
 
-def _after_start(clip: Path, start: Path, cpu_seconds: Callable[[Path], float]) -> float:
-    """Milliseconds for each frame by which `clip` is longer than `start`."""
+def _after_start(clip: Path, start: Path, works: list[Work], rounds: int) -> list[float]:
+    """Each work's milliseconds for each frame by which `clip` is longer than `start`."""
     with av.open(clip) as whole, av.open(start) as part:
         frames = whole.streams.video[0].frames - part.streams.video[0].frames
-    return 1000 * (cpu_seconds(clip) - cpu_seconds(start)) / frames
+    for work in works:
+        work(start)  # whatever only a first run has to do
+    costs = [[(work(clip), work(start)) for work in works] for _ in range(rounds)]
+    return (1000 * (np.min(costs, axis=0) @ [1, -1]) / frames).tolist()
 
 
 def _cpu(work: Callable[..., object], *arguments: object) -> float:
@@ -135,7 +137,7 @@ def _tenfold(bench: Bench, scene: str) -> Path:
     return folder
 
 
-def _dvr_scan() -> Path:
+def _dvr_scan() -> Work:
     """In an environment of its own, as it brings another OpenCV."""
     program = CACHE / "dvr-scan/bin/dvr-scan"
     if not program.exists():
@@ -144,4 +146,4 @@ def _dvr_scan() -> Path:
             cost_of(program.with_name("pip"), "install", "dvr-scan")
         except RuntimeError as error:
             raise Missing(f"DVR-Scan could not be installed: {error}") from None
-    return program
+    return lambda path: cost_of(program, "-i", path, "-so", "-q").cpu_seconds
