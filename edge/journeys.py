@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from edge.vision.identity import LOST_SECONDS
 from edge.vision.jit import inlined, kernel
-from edge.vision.objects import LOST_SECONDS
 
 LEG = 0.03  # picture widths of net travel; swaying on the spot never adds up to one
 CELLS = 24  # across and down

@@ -6,8 +6,8 @@ import numpy as np
 
 from edge.network import SLOTS, WINDOWS
 from edge.strings import ACROSS, AGAINST, ALPHABET, ASTRAY, MOVING, PACES, START, WINDOW, spell_one
+from edge.vision.identity import LOST_SECONDS
 from edge.vision.jit import inlined, kernel
-from edge.vision.objects import LOST_SECONDS
 
 # An object's evidence is the mean of two running averages, which renew these shares at a step:
 # one answers at once, and the other only to what lasts.

@@ -28,11 +28,7 @@ FIT = np.dtype(
         ("legs", "f4"),
         ("known", "f4"),  # how many of them some route supports
         ("on", "f4", MOST_ROUTES),  # how many each route supports
-        (
-            "credit",
-            "f4",
-            MOST_ROUTES,
-        ),  # the same, but carried over where one route leads to another
+        ("credit", "f4", MOST_ROUTES),  # the same, carried over where one leads to another
         ("strayed", "f4"),  # their cost, off the best route
         ("since", "f8"),  # when some route last accounted for all of it
         ("first", "i4"),  # that route, or -1
@@ -85,9 +81,8 @@ class RouteScorer:
         if first >= 0:
             reason = f"leaving the route from {_ends(self._paths[first])} by an unusual way"
         box = tuple(found["box"].tolist())
-        score = (
-            strayed / self._tolerance
-        ) ** 2  # a little straying must not outrank other evidence
+        # Squared, so that a little straying does not outrank other evidence.
+        score = (strayed / self._tolerance) ** 2
         return Finding("unusual_route", score, box, reason, since, subject)
 
 

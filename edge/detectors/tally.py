@@ -6,8 +6,9 @@ import numpy as np
 
 from edge.alerts import Kind
 from edge.detectors.base import Finding
+from edge.vision.identity import LOST_SECONDS
 from edge.vision.jit import inlined, kernel
-from edge.vision.objects import LOST_SECONDS, MOST_OBJECTS
+from edge.vision.objects import MOST_OBJECTS
 from edge.vision.observation import STEP_SECONDS
 
 FADE = 0.9  # the share of an object's score that is kept at a step with no evidence

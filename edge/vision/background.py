@@ -81,18 +81,19 @@ def _choose_anchors(picture: np.ndarray, anchors: np.ndarray) -> None:
 def _find_shift(
     frame: np.ndarray, background: np.ndarray, anchors: np.ndarray, last_x: int, last_y: int
 ) -> tuple[int, int]:
-    """The shift that most anchors agree on. It stays as it was unless they clearly do."""
+    """The shift that most anchors agree on. It stays as it was if a third of them do."""
     usable = staying = 0
     for x, y in anchors:
         if x:
             usable += 1
             _, at_x, at_y = search(background, x, y, frame, x + last_x, y + last_y, 1, 1)
             staying += at_x == x + last_x and at_y == y + last_y
-    if usable < LEAST_ANCHORS or 2 * staying >= usable:
+    if usable < LEAST_ANCHORS or 3 * staying >= usable:
         return last_x, last_y
     shifts = np.empty((usable, 2), np.int64)
     for index, (x, y) in enumerate(anchors[anchors[:, 0] > 0]):
-        _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 1)
+        _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 2)
+        _, at_x, at_y = search(background, x, y, frame, at_x, at_y, 1, 1)
         shifts[index, 0], shifts[index, 1] = at_x - x, at_y - y
     most = usable // 2  # a vote is worth 2, or 1 from a pixel away
     for x, y in shifts:
@@ -105,19 +106,21 @@ def _find_shift(
 
 
 @inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(min(len(source), len(target))):  # numba's slice assignment is far slower
+        target[index] = source[index]
+
+
+@inlined
 def _move(frame: np.ndarray, dx: int, dy: int, fill: np.ndarray, out: np.ndarray) -> None:
     """Copy `frame` shifted back by (dx, dy), with `fill` where it shows nothing."""
-    height, width = frame.shape
-    left, right = max(-dx, 0), min(width - dx, width)
+    height = len(frame)
     for y in range(height):
         row = out[y]
         if dx or not 0 <= y + dy < height:
-            for x in range(width):
-                row[x] = fill[y, x]
+            _copy(fill[y], row)
         if 0 <= y + dy < height:
-            source, target = frame[y + dy, left + dx :], row[left:]
-            for x in range(right - left):
-                target[x] = source[x]
+            _copy(frame[y + dy, max(dx, 0) :], row[max(-dx, 0) :])
 
 
 @kernel
@@ -163,7 +166,10 @@ def _steady(
     state = states[0]
     dx, dy = _find_shift(frame, background, anchors, state.shift_x, state.shift_y)
     state.shift_x, state.shift_y = dx, dy
-    _move(frame, dx, dy, last, out)
+    if dx or dy:
+        _move(frame, dx, dy, last, out)
+    else:
+        _copy(frame.reshape(-1), out.reshape(-1))
     gain = _find_gain(out, last)
     if abs(gain - ONE) >= GAIN_STEP:
         _amplify(last, gain)

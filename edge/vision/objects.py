@@ -3,6 +3,7 @@
 import numpy as np
 
 from edge.vision.edges import HISTORY, Edges
+from edge.vision.identity import KNOWN, grow_older, heir, remember, successor
 from edge.vision.jit import inlined, kernel
 from edge.vision.observation import OBJECT
 from edge.vision.patches import ONE, SIDE
@@ -13,10 +14,6 @@ NEIGHBOURHOOD = 9 * ONE  # edges further apart than this are not directly of one
 JITTER = 150  # 256ths of a pixel by which an edge's travel may be mismeasured
 ALIKE_SHARE = 0.3  # of their speed, beyond that jitter, by which parts of one object may differ
 MOST_OBJECTS = 96
-LOST_SECONDS = 0.7  # for which an object that vanishes may be found again under its id
-# The share by which its velocity may then have changed: with some of the same edges, and with none.
-HEIR_CHANGE, SUCCESSOR_CHANGE = 1.0, 0.5
-DAWDLE = 0.02  # picture widths a second; slower things may turn any way between two steps
 AIRY, FIRM = -1, 4  # the edges' mean substance at which an object is not believed, and fully
 
 # An edge at this step: its place, its velocity over the last `ms`, and how far it has come in
@@ -27,32 +24,31 @@ _MOVER = np.dtype(
         for name in ("edge", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms", "substance")
     ]
 )
-# An object as it was last seen, and how many seconds ago.
-_KNOWN = np.dtype([*OBJECT.descr, ("lost", "f4")])
 
 
 class Objects:
     """Groups the edges at each step, and keeps each group's identity from step to step."""
 
     def __init__(self) -> None:
-        self._known = np.zeros(2 * MOST_OBJECTS, _KNOWN)
-        self._known["lost"] = np.inf
-        self._found = np.empty(MOST_OBJECTS, OBJECT)
-        self._next_id = 1
+        self._known = np.zeros(2 * MOST_OBJECTS, KNOWN)
+        self._counts = (0, 1)  # of the rows of `_known` in use, and the next id
 
     def group(self, edges: Edges, shape: tuple[int, ...], elapsed: float) -> np.ndarray:
         """The objects now, `elapsed` seconds after the last call. Marks each edge with its own."""
-        found, self._next_id = _group(
+        if not (edges.count or self._counts[0]):
+            return np.empty(0, OBJECT)
+        out = np.empty(min(edges.count // LEAST_EDGES, MOST_OBJECTS), OBJECT)
+        found, self._counts = _group(
             edges.table[: edges.count],
             edges.clock,
             edges.frame,
             shape,
             self._known,
+            self._counts,
             elapsed,
-            self._next_id,
-            self._found,
+            out,
         )
-        return self._found[:found].copy()
+        return out[:found]
 
 
 @kernel
@@ -94,16 +90,22 @@ def _root(parents: np.ndarray, index: int) -> int:
 def _alike(a: np.record, b: np.record) -> bool:
     """Whether two groups move alike. Those followed only briefly are given more slack."""
     speed = max(abs(a.vx + b.vx), abs(a.vy + b.vy)) // 2
-    slack = JITTER * 1000 // min(a.ms, b.ms, WINDOW_MS) + int(ALIKE_SHARE * speed)
-    return max(abs(a.vx - b.vx), abs(a.vy - b.vy)) <= slack
+    beyond = max(abs(a.vx - b.vx), abs(a.vy - b.vy)) - int(ALIKE_SHARE * speed)
+    return beyond * min(a.ms, b.ms, WINDOW_MS) <= JITTER * 1000
 
 
 @inlined
-def _absorb(group: np.record, other: np.record) -> None:
-    ms = group.ms + other.ms
-    group.vx += (other.vx - group.vx) * other.ms // ms
-    group.vy += (other.vy - group.vy) * other.ms // ms
-    group.ms = ms
+def _join(parents: np.ndarray, groups: np.ndarray, a: int, b: int) -> int:
+    """Make two groups one if they move alike. Gives the root that `a` then has."""
+    if a == b or not _alike(groups[a], groups[b]):
+        return a
+    group, other = groups[min(a, b)], groups[max(a, b)]
+    share = other.ms * ONE // (group.ms + other.ms)
+    group.vx += (other.vx - group.vx) * share + ONE // 2 >> 8
+    group.vy += (other.vy - group.vy) * share + ONE // 2 >> 8
+    group.ms += other.ms
+    parents[max(a, b)] = min(a, b)
+    return min(a, b)
 
 
 @kernel
@@ -118,17 +120,15 @@ def _link(movers: np.ndarray, shape: tuple) -> np.ndarray:
     )
     earlier = np.empty(len(movers), np.int16)  # with `latest`, a list of the movers in each cell
     for index in range(len(movers)):
-        mover = movers[index]
+        mover, root = movers[index], index
         row, column = mover.y // NEIGHBOURHOOD + 1, mover.x // NEIGHBOURHOOD + 1
         for near_row in range(row - 1, row + 2):
             for near_column in range(column - 1, column + 2):
                 other = latest[near_row, near_column]
                 while other >= 0:
-                    a, b = _root(parents, index), _root(parents, other)
                     apart = max(abs(mover.x - movers[other].x), abs(mover.y - movers[other].y))
-                    if a != b and apart <= NEIGHBOURHOOD and _alike(groups[a], groups[b]):
-                        parents[max(a, b)] = min(a, b)
-                        _absorb(groups[min(a, b)], groups[max(a, b)])
+                    if (parents[other] != root) & (apart <= NEIGHBOURHOOD):
+                        root = _join(parents, groups, root, _root(parents, other))
                     other = earlier[other]
         earlier[index], latest[row, column] = latest[row, column], index
     for index in range(len(movers)):
@@ -178,61 +178,23 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
     out.edges = len(members)
 
 
-@inlined
-def _could_be(found: np.record, old: np.record, change: float) -> bool:
-    """Whether `old` was seen lately, is not yet found, and moved within `change` of this."""
-    if not 0 < old.lost <= LOST_SECONDS:
-        return False
-    vx, vy, old_vx, old_vy = found.velocity[0], found.velocity[1], old.velocity[0], old.velocity[1]
-    fastest = max(vx * vx + vy * vy, old_vx * old_vx + old_vy * old_vy, DAWDLE**2)
-    return (vx - old_vx) ** 2 + (vy - old_vy) ** 2 <= change**2 * fastest
+@kernel
+def _gather(roots: np.ndarray, most: int) -> list[np.ndarray]:
+    """The members of each group that is large enough.
 
-
-@inlined
-def _heir(
-    found: np.record, edges: np.ndarray, movers: np.ndarray, members: np.ndarray, known: np.ndarray
-) -> int:
-    """The row of `known`, not yet found at this step, that most of these edges were in; or -1."""
-    best, most = -1, 0
-    for start in range(0, len(members), max(len(members) // 4, 1)):
-        candidate = edges[movers[members[start]].edge].object
-        votes = 0
-        for member in members:
-            votes += edges[movers[member].edge].object == candidate
-        if candidate and votes > most:
-            for row in range(len(known)):
-                if known[row].id == candidate and _could_be(found, known[row], HEIR_CHANGE):
-                    best, most = row, votes
-    return best
-
-
-@inlined
-def _successor(found: np.record, known: np.ndarray, aspect: float) -> int:
-    """The row of a lost object that would be here by now, moving so; or -1."""
-    vx, vy = found.velocity[0], found.velocity[1]
-    best, most = -1, 0.0
-    for row in range(len(known)):
-        old = known[row]
-        if not _could_be(found, old, SUCCESSOR_CHANGE):
-            continue
-        old_vx, old_vy = old.velocity[0], old.velocity[1]
-        dx, dy = (vx + old_vx) / 2 * old.lost, (vy + old_vy) / 2 * old.lost / aspect
-        across = min(found.box[2], old.box[2] + dx) - max(found.box[0], old.box[0] + dx)
-        down = min(found.box[3], old.box[3] + dy) - max(found.box[1], old.box[1] + dy)
-        if across > 0 and across * down > most:
-            best, most = row, across * down
-    return best
-
-
-@inlined
-def _remember(found: np.record, old: np.record) -> None:
-    """Give `found` the identity of `old`, and keep it there."""
-    found.id = old.id
-    found.age = old.age = _rounded(old.age + old.lost, 64)
-    old.lost = 0
-    for side in range(4):
-        old.box[side] = found.box[side]
-    old.velocity[0], old.velocity[1] = found.velocity[0], found.velocity[1]
+    Largest first, so that when an object splits, that part keeps its id.
+    """
+    sizes = np.zeros(len(roots), np.int64)
+    for root in roots:
+        sizes[root] += 1
+    ends = np.cumsum(sizes) - sizes
+    members = np.empty(len(roots), np.int64)
+    for index, root in enumerate(roots):
+        members[ends[root]] = index
+        ends[root] += 1
+    large = np.flatnonzero(sizes >= LEAST_EDGES)
+    large = large[np.argsort(-sizes[large] * len(sizes) + large)][:most]
+    return [members[ends[root] - sizes[root] : ends[root]] for root in large]
 
 
 @kernel
@@ -242,40 +204,32 @@ def _group(
     frame: int,
     shape: tuple,
     known: np.ndarray,
+    counts: tuple[int, int],
     elapsed: float,
-    next_id: int,
     out: np.ndarray,
-) -> tuple[int, int]:
+) -> tuple[int, tuple[int, int]]:
     movers = _measure(edges, clock, frame)
-    roots = _link(movers, shape)
-    sizes = np.zeros(len(movers), np.int64)
-    for root in roots:
-        sizes[root] += 1
-    ends = np.cumsum(sizes) - sizes
-    grouped = np.empty(len(movers), np.int64)
-    for index, root in enumerate(roots):
-        grouped[ends[root]] = index
-        ends[root] += 1
-    for old in known:
-        old.lost += elapsed
-    # Largest first: when an object splits, that part keeps its id.
-    large = np.flatnonzero(sizes >= LEAST_EDGES)
-    large = large[np.argsort(-sizes[large] * len(sizes) + large)][: len(out)]
-    for found, root in zip(out, large):  # noqa: B905
-        members = grouped[ends[root] - sizes[root] : ends[root]]
+    groups = _gather(_link(movers, shape), len(out))
+    in_use, next_id = grow_older(known[: counts[0]], elapsed, len(known) - len(out)), counts[1]
+    owners = np.empty(len(movers), np.int32)
+    for number, members in enumerate(groups):
+        found = out[number]
         _describe(movers, members, shape, found)
+        for place, member in enumerate(members):
+            owners[place] = edges[movers[member].edge].object
+        row = heir(found, owners[: len(members)], known[:in_use])
         found.id = 0
-        row = _heir(found, edges, movers, members, known)
         if row >= 0:
-            _remember(found, known[row])
-    for found, root in zip(out, large):  # noqa: B905
+            remember(found, known[row])
+    for number, members in enumerate(groups):
+        found = out[number]
         if not found.id:
-            row = _successor(found, known, shape[0] / shape[1])
+            row = successor(found, known[:in_use], shape[0] / shape[1])
             if row < 0:
-                row = known["lost"].argmax()
+                row, in_use = in_use, in_use + 1
                 known[row].id, known[row].age, known[row].lost = next_id, 0, 0
                 next_id = next_id % (1 << 30) + 1
-            _remember(found, known[row])
-        for member in grouped[ends[root] - sizes[root] : ends[root]]:
+            remember(found, known[row])
+        for member in members:
             edges[movers[member].edge].object = found.id
-    return len(large), next_id
+    return len(groups), (in_use, next_id)

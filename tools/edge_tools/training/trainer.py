@@ -15,7 +15,7 @@ from edge.errors import UserError
 from edge.pipeline import DEFAULTS, without_ignored
 from edge.recording import Recording
 from edge.settings import Detect
-from edge.vision.objects import LOST_SECONDS
+from edge.vision.identity import LOST_SECONDS
 from edge.zones import Zones
 from edge_tools.training.base import TooLittle
 from edge_tools.training.calibration import Sighting, calibrate, without
