@@ -40,10 +40,10 @@ TALLEST_BEARER = 5  # times the thing's height; a taller shape was a crowd
 SOMEBODY = 0.015  # of the bearer's height squared: as much of a person as head and shoulders
 ANYBODY = 60  # pixels, which are somebody however tall a crowd has made the bearer
 PARTED_SECONDS = 3.0  # alone, after which its owner has left
-BYSTANDER = 3  # times as much must then be seen of somebody, to hold the clock back
+BYSTANDER = 3  # times as much must then be seen of somebody, unless they are right at it
 WALKED_OFF = 2.0  # bearer's heights within which somebody must be seen to go
 HALTED = 0.15  # of a region's width a second: an object so slow has come to rest in it
-FOLLOWED_SECONDS = 1.5  # for which that object must have been followed; a flicker is dropped sooner
+FOLLOWED_SECONDS = 0.9  # for which that object must have been followed; a flicker is dropped sooner
 RESTING_SECONDS = 5.0  # of a pixel's age, up to which the object that became it is still followed
 
 MEMORY = np.dtype(
@@ -148,10 +148,12 @@ def _is_alone(rows: np.ndarray, width: int, region: np.record, past: np.record, 
     pixels = region.end - region.first
     height = min(past.bearer, TALLEST_BEARER * (region.bottom - region.top), len(rows) / 2)
     across, down = int(BESIDE[0] * height), int(BESIDE[1] * height)
-    moving, still = regions.company(rows, width, region, across, down)
-    others = moving + still + pixels * (past.young - (mark == ALIVE))
     least = min(SOMEBODY * height * height, pixels / 2, ANYBODY)
-    return others < least * (BYSTANDER if past.alone > PARTED_SECONDS else 1)
+    own = pixels * ((mark == ALIVE) - past.young)
+    beside = sum(regions.company(rows, width, region, across, down)) - own
+    if past.alone > PARTED_SECONDS and least <= beside < BYSTANDER * least:
+        return sum(regions.company(rows, width, region, down, down)) - own < least
+    return beside < least
 
 
 @kernel
