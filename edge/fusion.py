@@ -38,7 +38,7 @@ class _Event:
 
     def resembles(self, finding: Finding, time: float) -> bool:
         """Whether the finding is another object doing the same at once."""
-        doing = {(one.kind, one.rule) for one in (self.alert, *self.latest)}
+        doing = {(self.alert.kind, self.alert.rule)} | {(one.kind, one.rule) for one in self.latest}
         if (finding.kind, finding.rule) not in doing:
             return False
         return finding.kind not in STANDING or time - self.alert.raised <= TOGETHER_SECONDS

@@ -1,7 +1,8 @@
 """Running the kernels once, so that compiling or loading them does not hold up a live camera."""
 
+import ctypes
+import gc
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,11 +10,13 @@ from msgspec.structs import replace
 from edge.bundle import Bundle
 from edge.pipeline import Pipeline
 from edge.settings import Detect
+from edge.vision.reducing import reduce
 
 RATE = 10
 FRAMES = 80
 ENTERS, STOPS = 10, 40  # frame numbers
 SHAPE = (96, 160)
+LARGE_SHAPE = (540, 960)  # large pictures are reduced by a kernel of their own
 SIDE = 24  # pixels, of the thing that crosses the picture
 
 
@@ -24,8 +27,15 @@ def warm_up(bundle: Bundle | None, settings: Detect) -> None:
     pipelines = Pipeline(bundle, settings), Pipeline(bundle, trusting)
     for number, picture in enumerate(_scene()):
         for pipeline in pipelines:
-            with suppress(OSError):  # on a full disk a kernel cannot be cached, but it is compiled
-                pipeline.process(picture, number / RATE)
+            pipeline.process(picture, number / RATE)
+    reduce(np.zeros(LARGE_SHAPE, np.uint8))
+
+
+def release_memory() -> None:
+    """Give back what loading and compiling have left over, which glibc would keep."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _scene() -> Iterator[np.ndarray]:

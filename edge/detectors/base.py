@@ -40,7 +40,7 @@ def checked(arrays: Arrays, layout: Mapping[str, tuple]) -> list[np.ndarray]:
     for name, (kind, shape) in layout.items():
         if (arrays[name].dtype, arrays[name].shape) != (kind, shape):
             raise ValueError(f"{name} has the wrong type or shape")
-    return [np.require(arrays[name], requirements="CW") for name in layout]
+    return [np.require(arrays[name], requirements=["C", "W"]) for name in layout]
 
 
 def notable(scores: np.ndarray, floor: float) -> list[int]:

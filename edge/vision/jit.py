@@ -23,4 +23,5 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A helper of kernels, merged into each caller so that a call in a hot loop is free."""
-    return cast(Function, njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+    options: Any = {"forceinline": True, "error_model": "numpy", "_nrt": False}  # no allocation
+    return cast(Function, njit(**options)(function))

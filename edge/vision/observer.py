@@ -2,7 +2,6 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from edge.errors import UserError
@@ -12,25 +11,13 @@ from edge.vision.edges import Edges
 from edge.vision.gait import Gaits
 from edge.vision.objects import Objects
 from edge.vision.observation import STEP_SECONDS, Observation
+from edge.vision.reducing import reduce
 from edge.vision.stills import Stills
 from edge.vision.view import Views
 
 RATE = 10.0  # frames analysed a second
-LONG_SIDE = 320  # pixels, about, of the picture that is analysed
-LEAST_SIDE = 64  # a smaller picture is stretched to this, to leave the patches room
 EARLY = 0.79  # of an interval: a frame this early is taken, so 25 a second gives 12.5, not 8.3
 LONGEST_GAP = 1.0  # seconds between frames across which edges are still followed
-
-
-def reduce(gray: np.ndarray) -> np.ndarray:
-    """The picture at the analysis size: shrunk by a whole factor, which is cheap."""
-    height, width = gray.shape
-    factor = max(round(max(height, width) / LONG_SIDE), 1)
-    size = (max(width // factor, LEAST_SIDE), max(height // factor, LEAST_SIDE))
-    if size == (width, height):
-        return np.require(gray, requirements=["C", "W"])  # any other layout would compile anew
-    whole = gray[: size[1] * factor, : size[0] * factor]
-    return cv2.resize(whole, size, interpolation=cv2.INTER_AREA)
 
 
 class Observer:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from edge.vision.jit import inlined
 
 SIDE = 8
 AREA = SIDE * SIDE
+intrinsic: Any = extending.intrinsic  # its stubs would have callers pass the typing context
 ONE = 256  # fixed point: places and gains count in 256ths
 CORE = 4  # the side of a patch's middle
 

@@ -8,7 +8,7 @@ from edge.detectors.still import StillScorer
 from edge.pipeline import Pipeline
 from edge.recording import Recording
 from edge.settings import Area
-from edge.vision.observer import reduce
+from edge.vision.reducing import reduce
 from edge.vision.still_memory import ABSORB_SECONDS
 from edge_tools.simulator.plaza import Plaza
 from edge_tools.simulator.traffic import Event

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from edge.errors import UserError
-from edge.vision.observer import Observer, reduce
+from edge.vision.observer import Observer
+from edge.vision.reducing import reduce
 from tests.tiles import HEIGHT, WIDTH, Tile, film, texture
 
 
@@ -67,7 +68,8 @@ def test_noise_of_any_size_and_layout_is_taken(shape):
 @pytest.mark.parametrize("shape", [(360, 640), (721, 1283), (1080, 1920), (2160, 3840)])
 def test_reducing_averages_whole_squares(shape):
     picture = cv2.resize(np.uint8(128 + texture(0, (90, 160), 25)), shape[::-1])
-    small, factor = reduce(picture), round(shape[1] / 320)
+    padded = np.pad(picture, ((0, 0), (0, 37)))[:, :-37]
+    small, factor = reduce(padded), round(shape[1] / 320)
     squares = picture[: 180 * factor, : 320 * factor].reshape(180, factor, 320, factor)
     assert abs(small - squares.mean(axis=(1, 3))).max() <= 1
 
