@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from edge.config import Config
 
 SYSTEM_CONFIG = Path("/etc/edgewatch/config.toml")
+UNWANTED = ("cffi", "scipy", "yaml")  # numba loads these if it can: 18 MB that no kernel uses
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if arguments is None:  # the process is ours alone
+        sys.modules.update(dict.fromkeys(UNWANTED))  # type: ignore[arg-type]
     try:
         return _carry_out(options)
     except UserError as error:

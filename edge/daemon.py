@@ -4,7 +4,6 @@ import fcntl
 import logging
 import os
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -28,8 +27,6 @@ def state_dir(config: Config) -> Path:
 def serve(config: Config, reread: Callable[[], Config]) -> int:
     """Run until told to stop, and give the exit status. SIGHUP starts afresh from `reread()`."""
     start_logging()
-    # Where SciPy is installed numba loads its linear algebra, 16 MB that no kernel uses.
-    sys.modules.setdefault("scipy.linalg", None)  # type: ignore[arg-type]
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     before = None
     while True:

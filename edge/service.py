@@ -30,7 +30,7 @@ from edge.mqtt.delivery import Delivery
 from edge.mqtt.messages import AlertMessage, CameraHealth, encode
 from edge.snapshot import snapshot
 from edge.vision.observer import RATE
-from edge.warmup import warm_up
+from edge.warmup import release_memory, warm_up
 from edge.watcher import Hooks, Watcher
 from edge.worker import Worker
 
@@ -126,6 +126,7 @@ class Service:
                 warm_up(watcher.pipeline.bundle, watcher.pipeline.settings)
             except Exception as error:  # real frames will fail likewise, and that is reported
                 log.warning("%s: the trial run failed: %s", watcher.name, error)
+        release_memory()
         for watcher in self.watchers.values():
             watcher.set_rate(RATE)
             if watcher not in live:
