@@ -218,12 +218,15 @@ def review(
     rows: np.ndarray,
     memory: np.ndarray,
     members: np.ndarray,
-    objects: np.ndarray,
+    lately: tuple,
     noise: int,
     least: int,
     elapsed: float,
 ) -> np.ndarray:
-    """Find the regions, move their memories on by a look, and give their table."""
+    """Find the regions, move their memories on by a look, and give their table.
+
+    `lately` holds the objects of the last few looks: a region shows only after what made it.
+    """
     height, width = memory.shape
     found = np.empty(MOST_REGIONS, regions.REGION)
     count = regions.find(rows, width, noise, members, found)
@@ -238,7 +241,8 @@ def review(
     for index in range(count):
         region, past, mark, out = found[index], pasts[index], marks[index], table[listed]
         out.tracked = past.tracked > 0.3 and mark >= FAINT  # by its pixels, not by a later mover
-        _witness(objects, memory.shape, region, past)
+        for objects in lately:
+            _witness(objects, memory.shape, region, past)
         _pass_time(rows, width, region, past, mark, elapsed)
         _remember(rows, memory, members[region.first : region.end], region, past, elapsed)
         out.box[0], out.box[2] = region.left / width, region.right / width

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.vision import still_pixels as pixels
-from edge.vision.observation import STEP_SECONDS, STILL
+from edge.vision.observation import OBJECT, STEP_SECONDS, STILL
 from edge.vision.still_memory import MEMORY, review
 from edge.vision.still_pixels import LOOK_SECONDS
 from edge.vision.still_regions import LEAST_PIXELS
@@ -28,6 +28,7 @@ class Stills:
         self._memory = np.zeros((len(self._rows), first.shape[1] // 2), MEMORY)
         self._members = np.empty((self._memory.size, 2), np.int16)
         self._table = _NONE
+        self._lately = (np.empty(0, OBJECT),) * (pixels.SETTLE - 1)
         self._looked = self._stirred = seconds
         self._looks = self._strange_looks = 0
         pixels.halve(first, self._rows)
@@ -63,7 +64,8 @@ class Stills:
         self._looks, self._strange_looks = self._looks + 1, 0
         if abs(gain - pixels.UNIT) >= pixels.GAIN_STEP:
             pixels.expose(rows, width, gain)
+        self._lately = lately = (*self._lately[1:], objects)
         pixels.note_movers(rows, width, objects)
         self._table = _NONE
         if pixels.settle(rows, width, least, self._looks) >= LEAST_PIXELS:
-            self._table = review(rows, self._memory, self._members, objects, noise, least, elapsed)
+            self._table = review(rows, self._memory, self._members, lately, noise, least, elapsed)

@@ -132,6 +132,16 @@ def test_with_no_bundle_a_stopped_car_and_a_queue_raise_nothing():
     assert alerts(plaza.frames(70), still_seconds=20) == []
 
 
+@pytest.mark.parametrize("hour", [12, 23])
+@pytest.mark.parametrize(
+    ("event", "seconds", "kinds"), [("stop", 30, ["stopped"]), ("queue", 90, [])]
+)
+def test_at_the_plaza_a_stop_is_reported_and_a_queue_is_not(event, seconds, kinds, hour):
+    plaza = Plaza(4, [Event(event, 5, seconds=seconds)], hour=hour)
+    found = alerts(plaza.frames(seconds * 1.5), simulated.plaza_bundle(), still_seconds=20)
+    assert [alert.kind for alert in found] == kinds
+
+
 def test_places_of_another_shape_are_refused():
     with pytest.raises(ValueError, match="places"):
         StillScorer({"places": np.zeros((32, 32), np.float32)}, SETTINGS)
