@@ -1,7 +1,15 @@
-"""Comparing boxes: left, top, right, bottom along the last axis."""
+"""Places in the picture. A box is left, top, right, bottom, along the last axis."""
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from edge.alerts import Box
+
+_NINTHS = (
+    ("top left", "top", "top right"),
+    ("left", "centre", "right"),
+    ("bottom left", "bottom", "bottom right"),
+)
 
 
 def overlaps(first: ArrayLike, second: ArrayLike) -> np.ndarray:
@@ -11,3 +19,12 @@ def overlaps(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     shared = sides.clip(0).prod(axis=-1)
     areas = (a[..., 2:] - a[..., :2]).prod(axis=-1) + (b[..., 2:] - b[..., :2]).prod(axis=-1)
     return shared / np.maximum(areas - shared, 1e-12)
+
+
+def touch(a: Box, b: Box) -> bool:
+    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
+
+
+def ninth(x: float, y: float) -> str:
+    """Where a point is, in words."""
+    return _NINTHS[min(max(int(y * 3), 0), 2)][min(max(int(x * 3), 0), 2)]

@@ -8,14 +8,16 @@ from typing import get_args
 import msgspec
 import numpy as np
 
-from edge.alerts import Alert, Box, Kind, Point
+from edge.alerts import Alert, Kind, Point
+from edge.boxes import touch
 from edge.detectors.base import Finding
 from edge.vision.observation import STEP_SECONDS, Observation
 from edge.zones import Zones
 
 SUSTAIN = 0.6  # of the threshold: an object that raised an alert keeps it open down to this
 QUIET_SECONDS = 3.0  # with no evidence, after which an event is over; bridges a passing obstacle
-TOGETHER_SECONDS = 3.0  # things that are left or stop within this of each other are one event
+AT_ONCE_SECONDS = 10.0  # things that begin the same within this of each other are one event
+TOGETHER_SECONDS = 3.0  # the same, for things that are left or stop
 TRAIL_SECONDS = 8.0
 MOST_OPEN = 32  # beyond this, more of the same join an open alert
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -28,20 +30,26 @@ class _Event:
     alert: Alert
     seen: float  # when it last had evidence
     latest: list[Finding]  # that evidence
+    joined: float  # when it last gained an object
     reasons: dict[str, Finding] = field(default_factory=dict)  # each detector's strongest
 
-    def concerns(self, finding: Finding) -> bool:
+    def concerns(self, finding: Finding, time: float) -> bool:
         """Whether the finding is about an object of this event."""
         if _family(finding) != _family(self.alert):
             return False
-        return any(_same_thing(finding, other) for other in self.latest)
+        if any(one.subject is not None and one.subject == finding.subject for one in self.latest):
+            return True
+        # Something graver that passes in front of an old event is news, not more of the same.
+        gravest = min(KINDS.index(one.kind) for one in self.reasons.values())
+        if time - self.alert.raised > AT_ONCE_SECONDS and KINDS.index(finding.kind) < gravest:
+            return False
+        return any(touch(finding.box, one.box) for one in self.latest)
 
     def resembles(self, finding: Finding, time: float) -> bool:
         """Whether the finding is another object doing the same at once."""
         doing = {(self.alert.kind, self.alert.rule)} | {(one.kind, one.rule) for one in self.latest}
-        if (finding.kind, finding.rule) not in doing:
-            return False
-        return finding.kind not in STANDING or time - self.alert.raised <= TOGETHER_SECONDS
+        window = TOGETHER_SECONDS if finding.kind in STANDING else AT_ONCE_SECONDS
+        return (finding.kind, finding.rule) in doing and time - self.joined <= window
 
     def add(self, detector: str, finding: Finding, time: float) -> None:
         if time != self.seen:
@@ -79,10 +87,10 @@ class Fusion:
         if not (findings or self._events):
             return []
         before, findings = len(self._events), sorted(findings, key=lambda pair: -pair[1].score)
-        owners = [self._owner(finding) for _, finding in findings]
+        owners = [self._owner(finding, time) for _, finding in findings]
         for (detector, finding), event in zip(findings, owners, strict=True):
             if event is None and finding.score >= threshold:
-                event = self._owner(finding) or self._place(finding, time)
+                event = self._owner(finding, time) or self._place(finding, time)
             if event:
                 event.add(detector, finding, time)
         for event in (one for one in self._events if len(one.latest) > one.alert.count):
@@ -104,14 +112,15 @@ class Fusion:
         self._recent.clear()
         return self._close(lambda _: True)
 
-    def _owner(self, finding: Finding) -> _Event | None:
-        return next((event for event in self._events if event.concerns(finding)), None)
+    def _owner(self, finding: Finding, time: float) -> _Event | None:
+        return next((event for event in self._events if event.concerns(finding, time)), None)
 
     def _place(self, finding: Finding, time: float) -> _Event:
         """The event that a finding about a new object joins or begins."""
         crowded = len(self._events) >= MOST_OPEN
         for event in self._events:
             if event.resembles(finding, time) or (crowded and event.alert.kind == finding.kind):
+                event.joined = time
                 return event
         left, top, right, bottom = (round(float(side), 4) for side in finding.box)
         alert = Alert(
@@ -127,7 +136,7 @@ class Fusion:
             rule=finding.rule,
             route=None if finding.subject is None else self._route_of(finding.subject),
         )
-        self._events.append(_Event(alert, time, []))
+        self._events.append(_Event(alert, time, [], time))
         return self._events[-1]
 
     def _trail(self, subject: int | None) -> tuple[Point, ...]:
@@ -151,11 +160,7 @@ def _family(one: Finding | Alert) -> object:
 
 
 def _same_thing(a: Finding, b: Finding) -> bool:
-    return (a.subject is not None and a.subject == b.subject) or _touch(a.box, b.box)
-
-
-def _touch(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+    return (a.subject is not None and a.subject == b.subject) or touch(a.box, b.box)
 
 
 def _separate(findings: list[Finding]) -> list[Finding]:

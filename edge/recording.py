@@ -9,7 +9,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from edge.alerts import Box
+from edge.alerts import Box, Kind
 from edge.archive import Format
 from edge.vision.observation import Observation
 
@@ -27,6 +27,7 @@ class _Header(msgspec.Struct):
     name: str
     verdict: Verdict | None
     box: Box | None
+    kind: Kind | None
 
 
 @dataclass(eq=False)
@@ -38,6 +39,7 @@ class Recording:
     view: np.ndarray | None = None  # a frame in colour (BGR)
     verdict: Verdict | None = None
     box: Box | None = None
+    kind: Kind | None = None  # of the alert or label, where it has one
 
     @property
     def seconds(self) -> float:
@@ -57,7 +59,7 @@ class Recording:
                 arrays[f"{table}/planes"] = np.ascontiguousarray(planes)
         if self.view is not None:
             arrays["view"] = cv2.imencode(".jpg", self.view, [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
-        return FORMAT.pack(_Header(self.name, self.verdict, self.box), arrays)
+        return FORMAT.pack(_Header(self.name, self.verdict, self.box, self.kind), arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
@@ -68,7 +70,8 @@ class Recording:
         header, arrays = FORMAT.unpack(data, name, _Header)
         try:
             view = cv2.imdecode(arrays["view"], cv2.IMREAD_COLOR) if "view" in arrays else None
-            return cls(header.name, _observations(arrays), view, header.verdict, header.box)
+            steps = _observations(arrays)
+            return cls(header.name, steps, view, header.verdict, header.box, header.kind)
         except (KeyError, TypeError, ValueError, cv2.error) as error:
             raise FORMAT.damaged(name, error) from None
 

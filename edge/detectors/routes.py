@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edge.boxes import ninth
 from edge.detectors.base import Arrays, Finding, checked
 from edge.journeys import JOURNEY, NEW, SHAPE, advance
 from edge.settings import Detect
@@ -16,11 +17,6 @@ SLOTS = 256  # an object's state is kept at its id modulo this; ids are given ou
 TRACKLESS = 0.25
 NAMED_LEGS = 2.0  # on a route, before an object is said to follow it
 NAMED_SHARE = 0.7  # and this share of all its legs
-PLACES = (
-    ("top left", "top", "top right"),
-    ("left", "centre", "right"),
-    ("bottom left", "bottom", "bottom right"),
-)
 
 # How a journey has fitted the routes so far.
 FIT = np.dtype(
@@ -42,8 +38,7 @@ def route_names(paths: np.ndarray) -> list[str]:
 
 
 def _ends(path: np.ndarray) -> str:
-    thirds = (path[[0, -1]] * 3).astype(int).clip(0, 2).tolist()
-    return " to ".join(PLACES[y][x] for x, y in thirds)
+    return " to ".join(ninth(x, y) for x, y in path[[0, -1]].tolist())
 
 
 class RouteScorer:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from edge.alerts import Box
+from edge.boxes import touch
 from edge.detectors.base import Arrays, Finding
 from edge.grammar import HEADINGS, Word, compile_rules
 from edge.settings import Detect
@@ -159,13 +159,9 @@ def _jolted(last: Sighting, now: Sighting) -> bool:
 def _continues(pacer: Pacer, now: Sighting) -> bool:
     """Whether `now` can be the pacer's object: in the same place, and moving on alike."""
     last = pacer.last
-    if not _touch(last.box, now.box):
+    if not touch(last.box, now.box):
         return False
     if pacer.resting and now.time - last.time > LOST_SECONDS:
         return max(last.box[2] - last.box[0], last.box[3] - last.box[1]) >= LEAST_RESTING
     speed = max(abs(last.velocity), abs(now.velocity))
     return abs(last.velocity - now.velocity) <= ALIKE * speed
-
-
-def _touch(a: Box, b: Box) -> bool:
-    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]

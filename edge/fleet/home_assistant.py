@@ -1,7 +1,6 @@
 """Home Assistant's MQTT discovery: each camera is one of its devices."""
 
 import json
-import re
 from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any, get_args
@@ -65,7 +64,8 @@ def discovery(device: str, camera: str) -> tuple[str, bytes]:
             "device_class": "problem",
             "state_topic": health,
             "value_template": f"{{{{ 'ON' if {own}.state != 'ok' or not {own}.view_known "
-            "or value_json.outbox.durable is false or value_json.throttled else 'OFF' }}",
+            f"or {own}.problem or value_json.outbox.durable is false or value_json.throttled "
+            "else 'OFF' }}",
             "json_attributes_topic": health,
             "json_attributes_template": "{{ {'problems': value_json.problems} | to_json }}",
         },
@@ -96,9 +96,4 @@ def discovery(device: str, camera: str) -> tuple[str, bytes]:
             for key, component in components.items()
         },
     }
-    return topics.discovery(_plain(device), _plain(camera)), json.dumps(payload).encode()
-
-
-def _plain(name: str) -> str:
-    """In the few characters that a discovery topic may have."""
-    return re.sub(r"[^\w-]", lambda odd: f"_{ord(odd[0]):x}_", name, flags=re.ASCII)
+    return topics.discovery(device, camera), json.dumps(payload).encode()

@@ -6,6 +6,7 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,7 +35,8 @@ class Shelf:
     def __init__(self, folder: Path, most_bytes: float) -> None:
         self._folder, self.most_bytes = folder, most_bytes
         for leftover in folder.glob(".*.part"):
-            leftover.unlink(missing_ok=True)
+            with suppress(OSError):  # the card may have gone read-only
+                leftover.unlink()
         found = [(path.stat(), path.name) for path in folder.glob(f"*{SUFFIX}")]
         found.sort(key=lambda entry: (entry[0].st_mtime, entry[1]))
         self.sizes = {name: stat.st_size for stat, name in found}  # oldest first
@@ -144,5 +146,6 @@ class Keeper:
 
     def _close(self, alert_id: str) -> None:
         lesson = self._open.pop(alert_id)
-        recording = Recording(f"alert {alert_id}", lesson.steps, box=lesson.alert.box)
+        box, kind = lesson.alert.box, lesson.alert.kind
+        recording = Recording(f"alert {alert_id}", lesson.steps, box=box, kind=kind)
         self._keep("lessons", alert_id + SUFFIX, recording)

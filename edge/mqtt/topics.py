@@ -1,5 +1,7 @@
 """Where each message goes. Pass "+" for a name to get a filter for all."""
 
+import re
+
 ROOT = "edgewatch"
 ONLINE = b"online"
 OFFLINE = b"offline"
@@ -55,7 +57,9 @@ def echo(token: str) -> str:
 
 
 def discovery(device: str, camera: str) -> str:
-    return f"homeassistant/device/{device}/{camera}/config"
+    """Home Assistant allows few characters here; `+`, which no name has, stays a wildcard."""
+    plain = re.sub(r"[^\w+/-]", lambda odd: f"_{ord(odd[0]):x}_", f"{device}/{camera}", flags=re.A)
+    return f"homeassistant/device/{plain}/config"
 
 
 def check(device: str) -> str:

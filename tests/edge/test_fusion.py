@@ -49,6 +49,16 @@ def test_different_things_at_once_are_different_alerts():
     assert len(fuse([finding("left_object", detector="still"), finding("too_fast")])) == 2
 
 
+def test_an_alert_that_lingers_does_not_swallow_later_events():
+    bush, lingering = (
+        finding("unusual_movement", subject=1),
+        finding("unusual_movement", 0.7, subject=1),
+    )
+    passing, elsewhere = finding("wrong_way", subject=2), finding("unusual_movement", box=THERE)
+    found = fuse([bush], *[[lingering]] * 60, [lingering, passing], [lingering, elsewhere])
+    assert [alert.raised for alert in found] == [0, 61, 62]
+
+
 def test_a_second_bag_left_later_is_an_alert_of_its_own():
     first, second = finding("left_object"), finding("left_object", box=THERE)
     assert [alert.box for alert in fuse(*[[first]] * 9, [first, second])] == [HERE, THERE]

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 KINDS = ("any", "ordinary", "ignore", *get_args(Kind))
 SYNONYMS = {"": "any", "rare": "any", "normal": "ordinary"}
+LESSON_SECONDS = 60.0  # a longer ordinary span is about no one thing, and would excuse every slip
 SIDES = ("left", "top", "right", "bottom")
 
 Lengths = Mapping[str, float | None]  # the footage's clips by name, with their seconds if known
@@ -40,6 +41,15 @@ class Label:
     @property
     def is_event(self) -> bool:
         return self.kind not in ("ordinary", "ignore")
+
+    def teach(self, part: Recording) -> Recording:
+        """The part of its span as a lesson, unless it only says that much footage is ordinary."""
+        if self.is_event:
+            kind = next((kind for kind in get_args(Kind) if kind == self.kind), None)
+            return replace(part, verdict="rare", box=self.box, kind=kind)
+        if self.box is None and self.end - self.start > LESSON_SECONDS:
+            return part
+        return replace(part, verdict="ordinary", box=self.box)
 
 
 def read_labels(path: Path, clips: Lengths) -> list[Label]:
@@ -123,7 +133,7 @@ def with_lessons(recordings: Iterable[Recording], labels: Sequence[Label]) -> It
         ignored = [span for mark, span in spans.items() if mark.kind == "ignore"]
         for mark, span in spans.items():
             for part in _stretches(whole, span & ~np.any(ignored, axis=0)):
-                yield replace(part, verdict="rare" if mark.is_event else "ordinary", box=mark.box)
+                yield mark.teach(part)
 
 
 def _stretches(whole: Recording, chosen: np.ndarray) -> Iterator[Recording]:

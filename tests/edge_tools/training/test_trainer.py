@@ -79,6 +79,16 @@ def test_what_is_marked_rare_begins_to_alert():
     assert alerts(bundle, film(traffic(15), 15)) == []
 
 
+def test_a_real_alert_of_a_rule_teaches_nothing_about_movement():
+    bundle = train([*traffic_recordings(), replace(lesson([CRAWLING], "rare"), kind="rule")])
+    assert bundle.id == traffic_bundle().id
+
+
+def test_footage_that_is_all_marked_ordinary_is_plain_footage():
+    marked = [replace(one, verdict="ordinary") for one in traffic_recordings()]
+    assert train(marked).id == traffic_bundle().id
+
+
 def test_training_says_when_a_real_event_is_too_like_ordinary_footage():
     bundle = train([*traffic_recordings(), lesson(traffic(3), "rare")])
     assert "1 of the events marked rare or real would not be reported" in bundle.info.notes[-1]

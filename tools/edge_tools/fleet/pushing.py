@@ -106,7 +106,7 @@ class Pusher:
 
     def _online(self, target: Target) -> bool:
         device = self._roster.devices.get(target.device)
-        return bool(device and not device.absence())
+        return bool(device and device.online)
 
     def _state(self, target: Target) -> State:
         device = self._roster.devices.get(target.device)

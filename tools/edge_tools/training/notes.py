@@ -2,22 +2,12 @@
 
 import numpy as np
 
+from edge.boxes import ninth
 from edge.detectors.base import Arrays
 
 ENOUGH_SECONDS = 600.0
 USED_TRAFFIC = 0.3  # passes from which a block counts as one where things move
 THIN_SHARE = 0.25  # of those blocks, beyond which their thin evidence is worth a note
-PLACES = (
-    "top left",
-    "top",
-    "top right",
-    "left",
-    "middle",
-    "right",
-    "bottom left",
-    "bottom",
-    "bottom right",
-)
 
 
 def footage_notes(seconds: float, movement: Arrays | None) -> list[str]:
@@ -41,8 +31,10 @@ def _coverage_notes(usual: np.ndarray) -> list[str]:
     if thin.sum() <= THIN_SHARE * used.sum():
         return []
     ninths = thin.reshape(3, len(thin) // 3, 3, -1).sum(axis=(1, 3))
+    row, column = np.divmod(ninths.argmax(), 3)
+    worst = ninth((column + 0.5) / 3, (row + 0.5) / 3)
     return [
         f"{thin.sum() / used.sum():.0%} of the area where things move, most of all at the "
-        f"{PLACES[ninths.argmax()]} of the picture, was crossed fewer than {enough:.0f} "
+        f"{worst} of the picture, was crossed fewer than {enough:.0f} "
         "times: too thinly seen for headings to be judged there."
     ]

@@ -12,9 +12,11 @@ from edge.bundle import Bundle, Info, Moment, Scale
 from edge.detectors import DETECTORS, enabled
 from edge.detectors.base import Arrays
 from edge.errors import UserError
+from edge.fusion import APART, STANDING
 from edge.pipeline import DEFAULTS, without_ignored
 from edge.recording import Recording
 from edge.settings import Detect
+from edge.snapshot import blank
 from edge.vision.identity import LOST_SECONDS
 from edge.zones import Zones
 from edge_tools.training.base import TooLittle
@@ -42,14 +44,15 @@ def train(
     moments: list[Moment] = []
     notes: list[str] = []
     with threadpool_limits(1):  # sums in another order would give another bundle
-        for name in (name for name in enabled(settings) if name in LEARNERS):
+        for name in LEARNERS:  # those that are off too, so that turning one on needs no training
             progress(f"Fitting {name}")
             try:
                 if DETECTORS[name].learned:
                     scale, episodes, rare = calibrate(name, kept, settings)
                     arrays[name] = LEARNERS[name].fit(without(kept, rare))
                     scales[name] = scale
-                    moments += (_moment(one.peak, kept, scale) for one in episodes[:ODDEST])
+                    shown = episodes[:ODDEST] if name in enabled(settings) else []
+                    moments += (_moment(one.peak, kept, scale) for one in shown)
                 else:
                     arrays[name] = LEARNERS[name].fit(kept)
             except TooLittle as lack:
@@ -61,7 +64,7 @@ def train(
         scales=scales,
         oddest=_oddest(moments),
     )
-    return with_excuses(Bundle(info, _view(kept), arrays), kept, settings)
+    return with_excuses(Bundle(info, blank(_view(kept), settings), arrays), kept, settings)
 
 
 def _sample(
@@ -78,7 +81,9 @@ def _sample(
         if settings.ignore:
             one = replace(one, observations=[without_ignored(o, zones) for o in one.observations])
         if one.verdict:
-            lessons.append(one)
+            # That a rule or a stop was rightly reported does not make the object's movement rare.
+            if one.verdict == "ordinary" or one.kind not in STANDING | APART:
+                lessons.append(one)
             continue
         names.add(one.name)
         seconds += one.seconds
@@ -88,6 +93,11 @@ def _sample(
         while held > MOST_SECONDS:
             cutoff, dropped = drawn.pop(max(range(len(drawn)), key=lambda n: drawn[n][0]))
             held -= dropped.seconds
+    if not drawn and any(one.verdict == "ordinary" for one in lessons):  # all of it is marked
+        plain = [
+            replace(one, verdict=None) if one.verdict == "ordinary" else one for one in lessons
+        ]
+        return _sample(plain, settings)
     if seconds < LEAST_SECONDS:
         raise UserError(
             f"there is only {seconds:.1f} s of ordinary footage: training needs at least "
