@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from edge.alerts import Alert
 from edge.bundle import EXCUSES, FORMAT, Bundle, Scale
 from edge.detectors import enabled
 from edge.detectors.base import Finding, Scorer
+from edge.detectors.tamper import TamperScorer
 from edge.fusion import SUSTAIN, Fusion
 from edge.recording import TABLES
 from edge.settings import Detect
@@ -83,9 +84,12 @@ class Pipeline:
         """End the alerts that are open."""
         return self._fusion.finish()
 
-    def restart(self) -> list[Alert]:
-        """Finish, and forget the stream so far: for a gap in it, or a new resolution."""
+    def restart(self, *, same_camera: bool = False) -> list[Alert]:
+        """Finish, and forget the stream so far: for another clip, a gap or a new resolution."""
+        earlier = self.scorers.get("tamper")
         self._start()
+        if same_camera and isinstance(earlier, TamperScorer):
+            cast(TamperScorer, self.scorers["tamper"]).inherit(earlier)
         return self.finish()
 
     @property

@@ -180,7 +180,7 @@ class Watcher:
     def _restart(self) -> None:
         self._stretch = None
         self._bank_decisions()
-        self._announce(self.pipeline.restart())
+        self._announce(self.pipeline.restart(same_camera=True))
         self._hooks.restarted(self)
 
     def _bank_decisions(self) -> None:

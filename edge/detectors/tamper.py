@@ -66,6 +66,12 @@ class TamperScorer:
         self._evidence: float | None = None  # of tampering, which 1 proves; None in a good view
         self._findings: list[Finding] = []
 
+    def inherit(self, earlier: "TamperScorer") -> None:
+        """Go on from before a break in the stream, so that a night known by its dusk stays known."""
+        if self._known:
+            self._recent = earlier._recent
+            self._kept = earlier._kept if earlier._kept and earlier._kept.blank else None
+
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
         if len(observation.views):
             self._weigh(_Look(observation.views[0]), observation.time)

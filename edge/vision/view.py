@@ -12,8 +12,6 @@ ROWS, COLUMNS = VIEW["thumbnail"].shape
 LOOK_SECONDS = 1.0
 REPEAT_SECONDS = 40.0  # between thumbnails of a view that does not change; dusk takes longer
 FOLLOW_SECONDS = 12.0  # after a change, for which every look is given, to show whether it lasts
-RATION_SECONDS = 20.0  # for each thumbnail in the long run: at most 5 MB a day
-MOST_SAVED = 60  # thumbnails that a quiet spell saves up from that ration
 ALIKE = 0.5  # the likeness of two looks at one view is above this, unless half of it is hidden
 NO_CHANGE = 1.5  # mean grey levels between two thumbnails that noise explains
 RELIT = 60  # and that a change of exposure does not
@@ -31,21 +29,19 @@ class Views:
     def __init__(self) -> None:
         self._looked = self._given_at = self._changed_at = -math.inf
         self._last = self._given = _NONE
-        self._saved = float(MOST_SAVED)
 
     def step(self, picture: np.ndarray, before: np.ndarray, seconds: float) -> np.ndarray:
         """A table of one row, or mostly of none. `before` is the frame before `picture`."""
         if seconds - self._looked < LOOK_SECONDS - STEP_SECONDS / 2:
             return _NONE
-        self._saved = min(self._saved + LOOK_SECONDS / RATION_SECONDS, MOST_SAVED)
         self._looked, view = seconds, np.empty(1, VIEW)
         if _look(picture, before, self._last, self._given, view):
             self._changed_at = seconds
         self._last = view
         wanted = seconds - self._changed_at < FOLLOW_SECONDS
-        if self._saved < 1 or not (wanted or seconds - self._given_at >= REPEAT_SECONDS):
+        if not (wanted or seconds - self._given_at >= REPEAT_SECONDS):
             return _NONE
-        self._given, self._given_at, self._saved = view, seconds, self._saved - 1
+        self._given, self._given_at = view, seconds
         return view
 
 

@@ -131,3 +131,14 @@ def test_a_real_shaking_camera_keeps_its_view_and_another_road_does_not(footage)
         (clip,) = find_clips([footage / scene / "test/ordinary.mp4"])
         pictures = ((frame.gray, frame.time) for frame in clip.frames())
         assert [one.kind for one in simulated.alerts(learned, pictures, SETTINGS)] == expected
+
+
+@pytest.mark.parametrize(("same_camera", "kinds"), [(True, []), (False, ["camera_tamper"])])
+def test_a_black_night_is_remembered_across_a_reconnection(same_camera, kinds):
+    pipeline, day = Pipeline(bundle(), SETTINGS), ground()
+    raised = []
+    for second in range(1300):
+        if second == 1250:
+            pipeline.restart(same_camera=same_camera)
+        raised += pipeline.process(np.uint8(day * max(1 - second / 1000, 0)), second).alerts
+    assert [alert.kind for alert in raised] == kinds

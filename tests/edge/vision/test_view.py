@@ -39,11 +39,18 @@ def test_any_analysed_size_is_described(shape):
     assert described(np.full(shape, 77))["thumbnail"].tolist() == np.full((30, 40), 77).tolist()
 
 
-@pytest.mark.parametrize(("changes_every", "most_mb"), [(10_000, 3.2), (3, 5.7)])
-def test_few_thumbnails_are_given_however_often_the_view_changes(changes_every, most_mb):
-    pictures = [ground(seed).astype(np.uint8) for seed in (0, 5)]
-    views, seconds = view.Views(), 4 * 3600
-    given = sum(
-        views.step(*[pictures[t // changes_every % 2]] * 2, t).nbytes for t in range(seconds)
-    )
-    assert 2 < given * 86_400 / seconds / 1e6 < most_mb
+def given(pictures):
+    """The seconds at which a thumbnail is given, from a picture for each."""
+    views = view.Views()
+    return [t for t, picture in enumerate(pictures) if len(views.step(picture, picture, t))]
+
+
+def test_an_unchanging_view_gives_about_three_megabytes_a_day():
+    hour = given([ground().astype(np.uint8)] * 3600)
+    assert 2 < len(hour) * 24 * VIEW.itemsize / 1e6 < 3.2
+
+
+def test_the_hundredth_change_of_view_is_given_as_promptly_as_the_first():
+    usual, lorry = (ground(seed).astype(np.uint8) for seed in (0, 5))
+    seconds = given(([usual] * 57 + [lorry] * 3) * 101)
+    assert all({t - 2, t + 1} <= set(seconds) for t in range(60, 6001, 60))
