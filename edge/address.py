@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 from edge.errors import UserError
 
 _NO_USER = re.compile(r"([^@:/]+|\[[^]]+\])(:\d+)?/")  # any @ after this is part of the path
+_TWO_READINGS = re.compile(r"[^@:/.]+:\d+/[^?]*@")  # a user's name, or a host's with no dot
 _ENCODED = re.compile(r"([^%#@/?]|%[2-7][0-9A-Fa-f]|%[C-Fc-f][0-9A-Fa-f](%[89ABab][0-9A-Fa-f])+)*")
 
 
@@ -23,6 +24,11 @@ class Address:
     def parse(cls, url: str) -> "Address":
         """A password may be percent-encoded or written as it is, `#`, `@` and `%` included."""
         scheme, _, rest = url.strip().partition("://")
+        if _TWO_READINGS.match(rest):
+            raise UserError(
+                "the address could be read two ways: write a / in a password as %2F, or an @ in a "
+                "path as %40"
+            )
         user, _, place = ("", "", rest) if _NO_USER.match(rest) else rest.rpartition("@")
         username, colon, password = user.partition(":")
         try:

@@ -103,12 +103,13 @@ def _config(options: argparse.Namespace) -> "Config":
     if options.source or options.bundle or options.camera or not config.cameras:
         own = _given(source=options.source, bundle=options.bundle)
         name = config.pick(options.camera)
-        changes["cameras"] = {name: replace(config.camera(name), **own)}
+        camera = config.camera(name)
+        camera = camera.moved(camera.source, options.source) if options.source else camera
+        changes["cameras"] = {name: replace(camera, **own)}
     try:
         if url := options.broker:
-            changes["broker"] = (
-                replace(config.broker, url=url) if config.broker else Broker(url=url)
-            )
+            old = config.broker or Broker(url=url)
+            changes["broker"] = replace(old.moved(old.url, url), url=url)
         config = replace(config, **changes)
     except ValueError as error:
         raise UserError(str(error)) from None

@@ -4,9 +4,9 @@ import os
 import re
 import socket
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, structs
 
 from edge.address import Address
 from edge.errors import UserError
@@ -21,6 +21,7 @@ BROKER_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 PublicKey = Annotated[str, Meta(pattern=r"^ed25519:[A-Za-z0-9+/]{43}=\Z")]
+PASSWORD_KEYS = {"password", "password_file", "password_credential"}
 
 
 def check_name(name: str, of: str) -> None:
@@ -39,6 +40,14 @@ class Login(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(...)"
+
+    def moved(self, url: str | None, other: str) -> Self:
+        """For use at the `other` address: kept only for the same host, and if that has no login."""
+        if url and "://" in url and "://" in other:
+            old, new = Address.parse(url), Address.parse(other)
+            if new.username or old.host != new.host:
+                return structs.replace(self, username=None, **dict.fromkeys(PASSWORD_KEYS))
+        return self
 
     def _signed_in(self, url: str) -> Address:
         return Address.parse(url).signed_in(self.username, self._password())
@@ -199,6 +208,8 @@ def _file_source(camera: dict[str, Any], folder: Path) -> dict[str, str]:
 
 def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     """Tables merge key by key; any other value replaces the one beneath it."""
+    if PASSWORD_KEYS & over.keys():  # three ways to say one thing
+        under = {key: value for key, value in under.items() if key not in PASSWORD_KEYS}
     return under | {
         key: _overlay(under[key], value)
         if isinstance(value, dict) and isinstance(under.get(key), dict)

@@ -67,7 +67,7 @@ class TamperScorer:
         self._findings: list[Finding] = []
 
     def inherit(self, earlier: "TamperScorer") -> None:
-        """Go on from before a break in the stream, so that a night known by its dusk stays known."""
+        """Go on from before a break in the stream, so a night known by its dusk stays known."""
         if self._known:
             self._recent = earlier._recent
             self._kept = earlier._kept if earlier._kept and earlier._kept.blank else None

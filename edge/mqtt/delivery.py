@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from edge.mqtt import topics
 from edge.mqtt.connection import Connection, Offline, TooLarge
 from edge.mqtt.messages import AlertMessage, OutboxHealth, tag_snapshot
 from edge.mqtt.outbox import Outbox
-from edge.mqtt.store import Item
+from edge.mqtt.store import Item, ItemKind
 from edge.worker import Worker
 
 MOST_JOBS = 10_000  # alerts that may wait for a disk that hangs
@@ -112,9 +113,10 @@ class Delivery:
         now = time.monotonic()
         self._holds = {key: hold for key, hold in self._holds.items() if hold.until > now}
         size = min((hold.size for hold in self._holds.values()), default=math.inf)
-        for kind in ("alert", "snapshot"):
+        kinds: tuple[ItemKind, ...] = ("alert", "snapshot")
+        for again, kind in product((False, True), kinds):  # what is new never waits for history
             held = [key[1] for key in self._holds if key and key[0] == kind]
-            if item := self._outbox.next(kind, held, size):
+            if item := self._outbox.next(kind, held, size, again):
                 return item
         return None
 

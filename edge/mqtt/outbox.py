@@ -90,11 +90,15 @@ class Outbox:
 
     @transaction
     def next(
-        self, kind: ItemKind, but_cameras: Collection[str] = (), below_bytes: float = float("inf")
+        self,
+        kind: ItemKind,
+        but_cameras: Collection[str] = (),
+        below_bytes: float = float("inf"),
+        again: bool = False,
     ) -> Item | None:
-        """The oldest of this kind that the broker has not accepted."""
+        """The oldest of this kind that the broker has not accepted, or that is wanted `again`."""
         self._correct_times()
-        return self._first(kind, but_cameras, below_bytes)
+        return self._first(kind, but_cameras, below_bytes, again)
 
     @transaction
     def accepted(self, item: Item) -> None:
@@ -103,7 +107,7 @@ class Outbox:
     @transaction
     def resend(self, epoch: str, first: int, last: int) -> list[int]:
         """Queue these again, with their snapshots, and say which of them are still here."""
-        return self._store.mark_unsent(epoch, first, last)
+        return self._store.mark_again(epoch, first, last)
 
     @transaction
     def health(self) -> OutboxHealth:

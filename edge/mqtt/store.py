@@ -26,6 +26,7 @@ COMMIT;
 SELECT = """SELECT kind, epoch, sequence, camera, alert, boot, booted, sent, payload
     FROM items CROSS JOIN payloads USING (id) WHERE"""
 ONE = "epoch = ? AND sequence = ? AND kind = ?"
+AGAIN = 2  # a value of `sent`, beside 0 and 1: sent once, and asked for again
 FAULTS = (sqlite3.Error, UnicodeDecodeError)  # the second, when the schema itself is damaged
 
 # A spare is an open alert's `end`, written beforehand for the case of a crash.
@@ -102,10 +103,10 @@ class Store:
     def mark_sent(self, item: Item) -> None:
         self._db.execute(f"UPDATE items SET sent = 1 WHERE {ONE}", _key(item))
 
-    def mark_unsent(self, epoch: str, first: int, last: int) -> list[int]:
+    def mark_again(self, epoch: str, first: int, last: int) -> list[int]:
         rows = self._db.execute(
-            """UPDATE items SET sent = 0 WHERE epoch = ? AND sequence BETWEEN ? AND ?
-            AND kind != 'spare' RETURNING kind, sequence""",
+            f"""UPDATE items SET sent = iif(sent, {AGAIN}, 0) WHERE epoch = ?
+            AND sequence BETWEEN ? AND ? AND kind != 'spare' RETURNING kind, sequence""",
             (epoch, first, last),
         )
         return sorted(sequence for kind, sequence in rows if kind == "alert")
@@ -114,13 +115,17 @@ class Store:
         self._db.execute(f"DELETE FROM items WHERE {ONE}", _key(item))
 
     def unsent(
-        self, kind: ItemKind, but_cameras: Collection[str] = (), below_bytes: float = float("inf")
+        self,
+        kind: ItemKind,
+        but_cameras: Collection[str] = (),
+        below_bytes: float = float("inf"),
+        again: bool = False,
     ) -> Iterator[Item]:
-        """Oldest first."""
+        """Oldest first. With `again`, those that were sent and have been asked for."""
         where = (
-            "sent = 0 AND kind = ? AND size < ? AND camera NOT IN (SELECT value FROM json_each(?))"
+            "sent = ? AND kind = ? AND size < ? AND camera NOT IN (SELECT value FROM json_each(?))"
         )
-        return self._items(where, kind, below_bytes, json.dumps(list(but_cameras)))
+        return self._items(where, AGAIN * again, kind, below_bytes, json.dumps(list(but_cameras)))
 
     def made_before_clock_was_set(self, boot: str, booted: float) -> list[Item]:
         where = "sent = 0 AND kind != 'snapshot' AND boot = ? AND booted < ?"
@@ -149,7 +154,8 @@ class Store:
     def evict_sent(self) -> bool:
         """Delete the oldest item that was sent, if there is one."""
         oldest = " UNION ALL ".join(
-            f"SELECT min(id) AS id FROM items WHERE sent = 1 AND kind = '{kind}'"
+            f"SELECT min(id) AS id FROM items WHERE sent = {sent} AND kind = '{kind}'"
+            for sent in (1, AGAIN)
             for kind in ("alert", "snapshot", "spare")
         )
         deleted = self._db.execute(f"DELETE FROM items WHERE id = (SELECT min(id) FROM ({oldest}))")

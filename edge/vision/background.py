@@ -12,6 +12,7 @@ KEY_FRAME_CHANGE = 12 * AREA  # mean grey levels by which a patch must change to
 ANCHOR_GRID = 5  # the picture's shift is read from the best patch in each of 5 x 5 parts
 LEAST_ANCHORS = 10  # on ground too plain for so many, the best patches may all be people
 SHAKE_PIXELS = 12  # the most that a shaking mount moves the picture; more is a turned camera
+SHAKEN_FRAMES = 10  # after its last jolt
 LEAST_EDGE = 3 * AREA  # in clean video, weaker edges than this are the codec's
 GAIN_STEP = 3  # in 256ths: a smaller change of exposure is not worth a pass over the picture
 
@@ -19,6 +20,7 @@ STATE = np.dtype(
     [
         ("shift_x", "i8"),  # of the camera's picture against the background, in pixels
         ("shift_y", "i8"),
+        ("shaken", "i8"),  # frames for which the picture still counts as shaking
         ("noise", "i8"),  # the difference between two frames of a patch where nothing moves
         ("frames", "i8"),  # since the last key frame
     ]
@@ -79,21 +81,24 @@ def _choose_anchors(picture: np.ndarray, anchors: np.ndarray) -> None:
 
 @kernel
 def _find_shift(
-    frame: np.ndarray, background: np.ndarray, anchors: np.ndarray, last_x: int, last_y: int
+    frame: np.ndarray, background: np.ndarray, anchors: np.ndarray, state: np.record
 ) -> tuple[int, int]:
-    """The shift that most anchors agree on. It stays as it was if a third of them do."""
+    """The shift that most anchors agree on.
+
+    It is sought only if few fit the last one: people hide many, so a third will do on a calm mount.
+    """
+    last_x, last_y = state.shift_x, state.shift_y
     usable = staying = 0
     for x, y in anchors:
         if x:
             usable += 1
             _, at_x, at_y = search(background, x, y, frame, x + last_x, y + last_y, 1, 1)
             staying += at_x == x + last_x and at_y == y + last_y
-    if usable < LEAST_ANCHORS or 3 * staying >= usable:
+    if usable < LEAST_ANCHORS or 3 * staying >= usable * (2 if state.shaken else 1):
         return last_x, last_y
     shifts = np.empty((usable, 2), np.int64)
     for index, (x, y) in enumerate(anchors[anchors[:, 0] > 0]):
-        _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 2)
-        _, at_x, at_y = search(background, x, y, frame, at_x, at_y, 1, 1)
+        _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 1)
         shifts[index, 0], shifts[index, 1] = at_x - x, at_y - y
     most = usable // 2  # a vote is worth 2, or 1 from a pixel away
     for x, y in shifts:
@@ -164,7 +169,9 @@ def _steady(
     states: np.ndarray,
 ) -> bool:
     state = states[0]
-    dx, dy = _find_shift(frame, background, anchors, state.shift_x, state.shift_y)
+    dx, dy = _find_shift(frame, background, anchors, state)
+    moved = dx != state.shift_x or dy != state.shift_y
+    state.shaken = SHAKEN_FRAMES if moved else max(state.shaken - 1, 0)
     state.shift_x, state.shift_y = dx, dy
     if dx or dy:
         _move(frame, dx, dy, last, out)

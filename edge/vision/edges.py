@@ -100,19 +100,22 @@ def _cell(pixel: int) -> int:
 
 
 @inlined
-def _worst_match(pictures: tuple, x: int, y: int, least_edge: int, noise: int) -> int:
+def _worst_match(pictures: tuple, x: int, y: int, least_edge: int, state: np.record) -> int:
     """The difference up to which a match for this patch is believed; -1 if it is no edge.
 
     Bodies bend and blur, so the more a patch stands out from the background, the more it
     may change.
     """
     _, picture, background = pictures
+    noise = state.noise
     contrast = core_difference(picture, background, x, y) - noise
     if contrast <= LEAST_CHANGE:
         return -1
     strength = edge_strength(picture, x, y)
-    if strength < least_edge + noise // 2 or contrast <= (strength + LEAST_CHANGE) // 2:
-        return -1  # a slight shift of the background would explain it
+    # A slight shift of the background would explain so much: more where steadying leaves a roll.
+    shifted = strength * 2 if state.shaken else strength // 2
+    if strength < least_edge + noise // 2 or contrast <= shifted + LEAST_CHANGE // 2:
+        return -1
     return max(strength, contrast // 4) + noise
 
 
@@ -130,7 +133,7 @@ def _substance(pictures: tuple, x: int, y: int, from_x: int, from_y: int) -> int
 
 
 @inlined
-def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
+def _advance(edge: np.record, pictures: tuple, state: np.record, gap_ms: int) -> bool:
     """Move one edge on by a frame. False if it is lost."""
     last, picture, _ = pictures
     x, y = _pixel(edge.x), _pixel(edge.y)
@@ -141,7 +144,7 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     now_x, now_y = _pixel(at_x), _pixel(at_y)
     if not inside(picture, now_x, now_y):
         return False
-    if least > _worst_match(pictures, now_x, now_y, LEAST_EDGE * 2 // 3, noise) * 3 // 2:
+    if least > _worst_match(pictures, now_x, now_y, LEAST_EDGE * 2 // 3, state) * 3 // 2:
         return False
     substance = _substance(pictures, now_x, now_y, x, y)
     if substance < LIGHT:
@@ -157,7 +160,7 @@ def _advance(edge: np.record, pictures: tuple, noise: int, gap_ms: int) -> bool:
     _note_travel(edge)
     # One that has never moved and has stopped changing was started by a passing shadow.
     return edge.rest_ms > 0 and bool(
-        edge.moved or least > UNCHANGED + noise or abs(dx) + abs(dy) > ONE // 8
+        edge.moved or least > UNCHANGED + state.noise or abs(dx) + abs(dy) > ONE // 8
     )
 
 
@@ -188,14 +191,14 @@ def _trace(
 
 
 @inlined
-def _worth_tracing(pictures: tuple, owners: np.ndarray, x: int, y: int, noise: int) -> int:
+def _worth_tracing(pictures: tuple, owners: np.ndarray, x: int, y: int, state: np.record) -> int:
     """`_worst_match` if the patch is free and has changed; otherwise -1."""
     last, picture, _ = pictures
     if owners[_cell(y), _cell(x)] or not inside(picture, x, y):
         return -1
-    if difference(picture, x, y, last, x, y) < LEAST_CHANGE + noise * 3 // 2:
+    if difference(picture, x, y, last, x, y) < LEAST_CHANGE + state.noise * 3 // 2:
         return -1
-    return _worst_match(pictures, x, y, LEAST_EDGE, noise)
+    return _worst_match(pictures, x, y, LEAST_EDGE, state)
 
 
 @inlined
@@ -218,7 +221,7 @@ def _seed(
     owners: np.ndarray,
     pictures: tuple,
     change: np.ndarray,
-    noise: int,
+    state: np.record,
     frame: int,
     gap_ms: int,
 ) -> int:
@@ -230,14 +233,14 @@ def _seed(
         # Another order in each frame shares the far searches and the last free rows out fairly.
         row = (turn * 7919 + frame * 11) % rows
         for column in range(columns):
-            if change[row, column] <= LEAST_CHANGE * 2 // 3 + noise:
+            if change[row, column] <= LEAST_CHANGE * 2 // 3 + state.noise:
                 continue
             for corner in range(4):  # the patches that overlap this block
                 left, up = corner & 1, corner >> 1
                 if (left + up + frame) & 1 and change[row, column] < SWIFT_CHANGE:
                     continue  # what moves slowly will still be here for the next frame
                 x, y = max(column * SIDE - left * SIDE // 2, 1), max(row * SIDE - up * SIDE // 2, 1)
-                worst = _worth_tracing(pictures, owners, x, y, noise)
+                worst = _worth_tracing(pictures, owners, x, y, state)
                 if worst < 0 or count == len(edges):
                     continue
                 least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
@@ -269,22 +272,22 @@ def _follow(
     owners: np.ndarray,
     pictures: tuple,
     change: np.ndarray,
-    state: np.ndarray,
+    states: np.ndarray,
     clock: np.ndarray,
     frame: int,
     gap_ms: int,
 ) -> int:
     clock[frame % HISTORY] = clock[(frame - 1) % HISTORY] + gap_ms
-    noise = state[0].noise
+    state = states[0]
     owners[:] = 0
     kept = 0
     for index in range(count):  # oldest first, so the older of two on one spot stays
         edge = edges[index]
-        if _advance(edge, pictures, noise, gap_ms):
+        if _advance(edge, pictures, state, gap_ms):
             row, column = _cell(_pixel(edge.y)), _cell(_pixel(edge.x))
             if not owners[row, column]:
                 _record(edge, frame, edge.x, edge.y)
                 edges[kept] = edge
                 kept += 1
                 owners[row, column] = kept
-    return _seed(edges, kept, owners, pictures, change, noise, frame, gap_ms)
+    return _seed(edges, kept, owners, pictures, change, state, frame, gap_ms)

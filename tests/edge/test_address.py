@@ -36,3 +36,9 @@ def test_a_malformed_url_is_refused_without_being_repeated(url):
     with pytest.raises(UserError, match="not of the form") as refusal:
         Address.parse(url)
     assert "secret" not in str(refusal.value)
+
+
+def test_a_password_that_could_be_a_port_is_refused_without_being_repeated():
+    with pytest.raises(UserError, match="two ways") as refusal:
+        Address.parse("rtsp://admin:1234/ab@cam.test/live")
+    assert "1234" not in str(refusal.value)

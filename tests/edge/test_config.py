@@ -48,6 +48,21 @@ def test_the_identity_file_wins_once_it_exists(load, tmp_path):
     assert config.broker.url == "mqtt://hub.test"
 
 
+def test_a_boxs_own_password_wins_over_a_shared_password_file(load, tmp_path):
+    (tmp_path / "own.toml").write_text('broker.password = "own"')
+    config = load('identity = "own.toml"\n[broker]\nurl = "mqtt://u@hub.test"\npassword_file = "x"')
+    assert config.broker.address().password == "own"
+
+
+@pytest.mark.parametrize(
+    ("other", "password"),
+    [("mqtt://hub.test:1884", "own"), ("mqtt://other.test", None), ("mqtt://a:b@hub.test", None)],
+)
+def test_a_password_does_not_follow_to_another_host_or_login(load, other, password):
+    broker = load('[broker]\nurl = "mqtt://hub.test"\npassword = "own"').broker
+    assert broker.moved(broker.url, other).password == password
+
+
 @pytest.mark.parametrize("key", ["password_file", "password_credential"])
 def test_a_password_comes_from_a_file_or_from_systemd(load, tmp_path, monkeypatch, key):
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))

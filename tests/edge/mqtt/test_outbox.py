@@ -21,9 +21,9 @@ def path(tmp_path):
     return tmp_path / "outbox.sqlite"
 
 
-def drain(outbox):
+def drain(outbox, again=False):
     sent = []
-    while item := outbox.next("alert"):
+    while item := outbox.next("alert", again=again):
         outbox.accepted(item)
         sent.append(json.loads(item.payload))
     return sent
@@ -63,8 +63,9 @@ def test_sent_alerts_can_be_sent_again_unchanged_with_their_snapshots(path):
         outbox.accepted(outbox.next("snapshot"))
         assert outbox.resend("another epoch", 1, 9) == []
         assert outbox.resend(items[0].epoch, 2, 9) == [2, 3]
-        assert drain(outbox) == sent[1:]
-        assert outbox.next("snapshot").payload == b"picture"
+        assert outbox.next("alert") is None  # new alerts do not queue behind them
+        assert drain(outbox, again=True) == sent[1:]
+        assert outbox.next("snapshot", again=True).payload == b"picture"
 
 
 def test_at_the_limit_sent_alerts_go_first_then_snapshots_then_unsent_alerts(path):
