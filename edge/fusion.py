@@ -31,19 +31,21 @@ class _Event:
     seen: float  # when it last had evidence
     latest: list[Finding]  # that evidence
     joined: float  # when it last gained an object
+    earlier: list[Finding] = field(default_factory=list)  # the evidence before `latest`
     reasons: dict[str, Finding] = field(default_factory=dict)  # each detector's strongest
 
     def concerns(self, finding: Finding, time: float) -> bool:
         """Whether the finding is about an object of this event."""
         if _family(finding) != _family(self.alert):
             return False
-        if any(one.subject is not None and one.subject == finding.subject for one in self.latest):
+        known = self.earlier + self.latest
+        if finding.subject is not None and finding.subject in [one.subject for one in known]:
             return True
         # Something graver that passes in front of an old event is news, not more of the same.
         gravest = min(KINDS.index(one.kind) for one in self.reasons.values())
         if time - self.alert.raised > AT_ONCE_SECONDS and KINDS.index(finding.kind) < gravest:
             return False
-        return any(touch(finding.box, one.box) for one in self.latest)
+        return any(touch(finding.box, one.box) for one in known)
 
     def resembles(self, finding: Finding, time: float) -> bool:
         """Whether the finding is another object doing the same at once."""
@@ -53,10 +55,19 @@ class _Event:
 
     def add(self, detector: str, finding: Finding, time: float) -> None:
         if time != self.seen:
-            self.seen, self.latest = time, []
+            self.seen, self.earlier, self.latest = time, self.latest, []
         self.latest.append(finding)
         if detector not in self.reasons or finding.score > self.reasons[detector].score:
             self.reasons[detector] = finding
+
+    def recount(self, threshold: float) -> None:
+        if len({one.subject or one.box for one in self.latest}) > self.alert.count:
+            count = len(_separate([one for one in self.latest if one.score >= threshold]))
+            if count > self.alert.count:
+                self.alert = msgspec.structs.replace(self.alert, count=count)
+
+    def ended(self) -> Alert:
+        return msgspec.structs.replace(self.summary(), end=round(self.seen + STEP_SECONDS, 3))
 
     def summary(self) -> Alert:
         findings = sorted(self.reasons.values(), key=lambda one: KINDS.index(one.kind))
@@ -86,19 +97,26 @@ class Fusion:
         self._time = time = observation.time
         if not (findings or self._events):
             return []
-        before, findings = len(self._events), sorted(findings, key=lambda pair: -pair[1].score)
-        owners = [self._owner(finding, time) for _, finding in findings]
-        for (detector, finding), event in zip(findings, owners, strict=True):
-            if event is None and finding.score >= threshold:
-                event = self._owner(finding, time) or self._place(finding, time)
-            if event:
+        before, strays = len(self._events), []
+        for detector, finding in findings:
+            if event := self._owner(finding, time):
                 event.add(detector, finding, time)
-        for event in (one for one in self._events if len(one.latest) > one.alert.count):
-            count = len(_separate([one for one in event.latest if one.score >= threshold]))
-            if count > event.alert.count:
-                event.alert = msgspec.structs.replace(event.alert, count=count)
-        begun = [event.summary() for event in self._events[before:]]
-        return self._close(lambda event: not 0 <= time - event.seen < QUIET_SECONDS) + begun
+            elif finding.score >= threshold:
+                strays.append((detector, finding))
+        for detector, finding in sorted(strays, key=lambda pair: -pair[1].score):
+            event = self._owner(finding, time) or self._place(finding, time)
+            event.add(detector, finding, time)
+        begun, going_on, ended = [], [], []
+        for number, event in enumerate(self._events):
+            event.recount(threshold)
+            if number >= before:
+                begun.append(event.summary())
+            if 0 <= time - event.seen < QUIET_SECONDS:
+                going_on.append(event)
+            else:
+                ended.append(event.ended())
+        self._events = going_on
+        return ended + begun
 
     def current(self) -> list[Alert]:
         return [
@@ -110,10 +128,14 @@ class Fusion:
 
     def finish(self) -> list[Alert]:
         self._recent.clear()
-        return self._close(lambda _: True)
+        events, self._events = self._events, []
+        return [event.ended() for event in events]
 
     def _owner(self, finding: Finding, time: float) -> _Event | None:
-        return next((event for event in self._events if event.concerns(finding, time)), None)
+        for event in self._events:
+            if event.concerns(finding, time):
+                return event
+        return None
 
     def _place(self, finding: Finding, time: float) -> _Event:
         """The event that a finding about a new object joins or begins."""
@@ -144,14 +166,6 @@ class Fusion:
             box for step in self._recent for box in step["box"][step["id"] == subject].tolist()
         ]
         return tuple((round((a + c) / 2, 3), round((b + d) / 2, 3)) for a, b, c, d in boxes)
-
-    def _close(self, is_over: Callable[[_Event], bool]) -> list[Alert]:
-        over = [event for event in self._events if is_over(event)]
-        self._events = [event for event in self._events if not is_over(event)]
-        return [
-            msgspec.structs.replace(event.summary(), end=round(event.seen + STEP_SECONDS, 3))
-            for event in over
-        ]
 
 
 def _family(one: Finding | Alert) -> object:

@@ -12,7 +12,7 @@ KEY_FRAME_CHANGE = 12 * AREA  # mean grey levels by which a patch must change to
 ANCHOR_GRID = 5  # the picture's shift is read from the best patch in each of 5 x 5 parts
 LEAST_ANCHORS = 10  # on ground too plain for so many, the best patches may all be people
 SHAKE_PIXELS = 12  # the most that a shaking mount moves the picture; more is a turned camera
-SHAKEN_FRAMES = 10  # after its last jolt
+SHAKEN_FRAMES = 20  # after its last jolt
 LEAST_EDGE = 3 * AREA  # in clean video, weaker edges than this are the codec's
 GAIN_STEP = 3  # in 256ths: a smaller change of exposure is not worth a pass over the picture
 

@@ -25,7 +25,7 @@ SWIFT_CHANGE = 12 * AREA  # and for it to be moving fast
 MOVES = 4  # pixels from the predicted place within which an edge is sought
 FAR = 28  # pixels a frame that a new edge may have come
 FAR_SEARCHES = 12  # a frame; an edge found so leads its neighbours to the same movement
-FAILED_SEARCH = 4  # one that finds nothing counts as so many, as slow scenes have no other kind
+FAILED_SEARCH = 6  # one that finds nothing counts as so many, as slow scenes have no other kind
 LEAST_TRAVEL = 2 * ONE  # an edge that stays nearer than this to where it was has not moved
 UNCHANGED = 2 * AREA  # a patch that differs by less from the last frame has stopped changing
 UNMOVED_MS = 800  # after which an edge that never moved is taken for a flicker
@@ -287,7 +287,8 @@ def _follow(
             row, column = _cell(_pixel(edge.y)), _cell(_pixel(edge.x))
             if not owners[row, column]:
                 _record(edge, frame, edge.x, edge.y)
-                edges[kept] = edge
+                if kept < index:
+                    edges[kept] = edge
                 kept += 1
                 owners[row, column] = kept
     return _seed(edges, kept, owners, pictures, change, state, frame, gap_ms)

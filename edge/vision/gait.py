@@ -21,33 +21,18 @@ FEET = 6  # pixels below the box, where the legs are that did not move with the 
 SLACK = 3.0  # pixels a second, added to the body's speed so that noise at rest is not swing
 FRAMES = 2  # looked back over: those of one step
 LONGEST_GAP = 0.15  # seconds between frames: any longer loses the legs, and all seem to glide
-SHAKEN_SECONDS = 2.0  # after the mount moves, the scenery's outlines pass for solid things
 MOST_TILES = 4  # patches across and down an object that are compared
 STRIP_BITS = 3  # moves are sorted into strips of 8 pixels, so that an object reads only its own
 
 _MOVE = np.dtype([("x", "f4"), ("y", "f4"), ("vx", "f4"), ("vy", "f4")])  # pixels, and a second
 
 
-class Gaits:
-    def __init__(self) -> None:
-        self._shift, self._shaken_at = (0, 0), -math.inf
-
-    def measure(
-        self,
-        objects: np.ndarray,
-        edges: Edges,
-        pictures: tuple[np.ndarray, np.ndarray],
-        background: Background,
-        seconds: float,
-    ) -> None:
-        """Fill in `gait` and `solidity` for every object. `pictures` are this and the last."""
-        state = background.state[0]
-        shift = int(state["shift_x"]), int(state["shift_y"])
-        if shift != self._shift:
-            self._shift, self._shaken_at = shift, seconds
-        calm = not 0 <= seconds - self._shaken_at < SHAKEN_SECONDS
-        live = edges.table[: edges.count]
-        _measure(objects, live, edges.clock, edges.frame, *pictures, background.picture, calm)
+def measure_gaits(
+    objects: np.ndarray, edges: Edges, picture: np.ndarray, last: np.ndarray, background: Background
+) -> None:
+    """Fill in `gait` and `solidity` for every object."""
+    live, pictures = edges.table[: edges.count], (picture, last, background.picture)
+    _measure(objects, live, edges.clock, edges.frame, *pictures, background.state)
 
 
 @inlined
@@ -167,10 +152,11 @@ def _measure(
     picture: np.ndarray,
     last: np.ndarray,
     background: np.ndarray,
-    calm: bool,
+    state: np.ndarray,
 ) -> None:
     height, width = picture.shape
     gap = (clock[frame % HISTORY] - clock[(frame - 1) % HISTORY]) / 1000
+    calm = not state[0].shaken  # or the scenery's outlines would pass for solid things
     moves, starts = _moves(edges, clock, frame, width)
     for one in objects:
         one.gait[SWING] = one.gait[SWAY] = one.gait[SCATTER] = one.gait[RESHAPING] = 0

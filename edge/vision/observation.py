@@ -4,6 +4,7 @@ Places are fractions of the picture and times are seconds of stream time. Vision
 to a binary fraction, so that stored observations compress well and still equal live ones.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -55,13 +56,19 @@ VIEW = np.dtype(
 )
 
 
+def _no_rows(kind: np.dtype) -> Callable[[], np.ndarray]:
+    """Gives one shared table, which being empty cannot be changed."""
+    empty = np.empty(0, kind)
+    return lambda: empty
+
+
 @dataclass(slots=True)
 class Observation:
     """One step of the scene. Each table is a structured array; ignore zones apply to a `box`."""
 
     time: float
     aspect: float  # the picture's height over its width
-    objects: np.ndarray = field(default_factory=lambda: np.empty(0, OBJECT))
-    blocks: np.ndarray = field(default_factory=lambda: np.empty(0, BLOCK))
-    stills: np.ndarray = field(default_factory=lambda: np.empty(0, STILL))
-    views: np.ndarray = field(default_factory=lambda: np.empty(0, VIEW))  # one row, now and then
+    objects: np.ndarray = field(default_factory=_no_rows(OBJECT))
+    blocks: np.ndarray = field(default_factory=_no_rows(BLOCK))
+    stills: np.ndarray = field(default_factory=_no_rows(STILL))
+    views: np.ndarray = field(default_factory=_no_rows(VIEW))  # one row, now and then

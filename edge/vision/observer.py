@@ -8,7 +8,7 @@ from edge.errors import UserError
 from edge.vision.background import Background
 from edge.vision.blocks import sample_blocks
 from edge.vision.edges import Edges
-from edge.vision.gait import Gaits
+from edge.vision.gait import measure_gaits
 from edge.vision.objects import Objects
 from edge.vision.observation import STEP_SECONDS, Observation
 from edge.vision.reducing import reduce
@@ -26,7 +26,7 @@ class Observer:
     def __init__(self) -> None:
         self.time = -math.inf  # of the last frame analysed
         self._objects = Objects()
-        self._gaits, self._sampled = Gaits(), False
+        self._sampled = False
         self._step_due = self._step_time = -math.inf
         self._picture = np.empty((0, 0), np.uint8)
 
@@ -76,7 +76,7 @@ class Observer:
         observation.views = self._views.step(picture, self._last, seconds)
         if len(objects):
             edges, background = self._edges, self._background
-            self._gaits.measure(objects, edges, (picture, self._last), background, seconds)
+            measure_gaits(objects, edges, picture, self._last, background)
             self._sampled = not self._sampled  # looks change slowly: every other step will do
             if self._sampled:
                 live = edges.table[: edges.count]

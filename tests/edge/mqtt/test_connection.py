@@ -1,3 +1,4 @@
+import gc
 import subprocess
 
 import psutil
@@ -78,7 +79,12 @@ def test_it_outlives_restarts_and_a_failing_handler_and_leaks_nothing(mosquitto)
             mosquitto.kill()
             mosquitto.start()
             wait_for(lambda n=restarts: len(listener.payloads("/bad")) >= n)
-        assert psutil.Process().num_fds() <= descriptors
+
+        def settled():
+            gc.collect()  # a failed attempt's traceback holds its sockets until then
+            return psutil.Process().num_fds() <= descriptors
+
+        wait_for(settled)
 
 
 def test_nothing_is_queued_while_there_is_no_connection():

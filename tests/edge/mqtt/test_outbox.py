@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import sqlite3
 import time
@@ -23,7 +24,7 @@ def path(tmp_path):
 
 def drain(outbox, again=False):
     sent = []
-    while item := outbox.next("alert", again=again):
+    while item := outbox.next("alert", (), math.inf, again):
         outbox.accepted(item)
         sent.append(json.loads(item.payload))
     return sent
@@ -65,7 +66,7 @@ def test_sent_alerts_can_be_sent_again_unchanged_with_their_snapshots(path):
         assert outbox.resend(items[0].epoch, 2, 9) == [2, 3]
         assert outbox.next("alert") is None  # new alerts do not queue behind them
         assert drain(outbox, again=True) == sent[1:]
-        assert outbox.next("snapshot", again=True).payload == b"picture"
+        assert outbox.next("snapshot", (), math.inf, True).payload == b"picture"
 
 
 def test_at_the_limit_sent_alerts_go_first_then_snapshots_then_unsent_alerts(path):

@@ -43,20 +43,20 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         means = KMeans(FLOWS, n_init=1, random_state=0).fit(_thinned(descriptors, MOST_FLOWS))
         flows, large = means.cluster_centers_, float(np.median(objects["edges"]))
-        cut = [(clip, one) for one in ordinary for clip in _clips(one, flows, large)]
-        clips, taught = [clip for clip, _ in cut], np.array([bool(one.verdict) for _, one in cut])
-        lengths = [len(clip) for clip in clips]
-        busy = np.flatnonzero(lengths)
+        clips = [clip for one in ordinary for clip in _clips(one, flows, large)]
+        busy = np.flatnonzero([len(clip) for clip in clips])
         _need(len(busy))
-        cells = (np.repeat(np.arange(len(clips)), lengths), np.concatenate(clips))
-        counts = sparse.csr_array((np.ones(sum(lengths)), cells), shape=(len(clips), WORDS))
+        counts = _counts(clips)
         kept = _thinned(busy, MOST_CLIPS)
         topics = plsa(counts[kept])
     mixtures = np.array([mixture(clip, topics) for clip in clips])
     shown = _shown(counts, flows)
     going_on = mixtures >= PRESENT_WORDS
     exclusion = _exclusion(shown[busy], going_on[busy])
-    exclusion[shown[taught].T @ (mixtures[taught] >= PRESENT_WORDS / 4)] = 0
+    for lesson in (one for one in ordinary if one.verdict):
+        taught = _clips(lesson, flows, large, stride=1)  # every clip that the scorer will see
+        present = np.array([mixture(clip, topics) for clip in taught]) >= PRESENT_WORDS / 4
+        exclusion[_shown(_counts(taught), flows).T @ present] = 0
     if not exclusion.any():
         raise TooLittle("it saw no movements that take turns, as they do at traffic signals")
     return {
@@ -89,11 +89,20 @@ def _thinned(rows: np.ndarray, most: int) -> np.ndarray:
     return rows[:: len(rows) // most + 1]
 
 
-def _clips(recording: Recording, flows: np.ndarray, large: float) -> list[np.ndarray]:
+def _clips(
+    recording: Recording, flows: np.ndarray, large: float, stride: int = CLIP_STEPS
+) -> list[np.ndarray]:
     """The words of each clip."""
     steps = [words_of(step.objects, flows, large) for step in recording.observations]
-    clips = (np.concatenate(steps[i : i + CLIP_STEPS]) for i in range(0, len(steps), CLIP_STEPS))
+    clips = (np.concatenate(steps[i : i + CLIP_STEPS]) for i in range(0, len(steps), stride))
     return [clip[clip >= 0] for clip in clips]
+
+
+def _counts(clips: list[np.ndarray]) -> sparse.csr_array:
+    """Clips by words."""
+    rows = np.repeat(np.arange(len(clips)), [len(clip) for clip in clips])
+    cells = (rows, np.concatenate(clips))
+    return sparse.csr_array((np.ones(len(rows)), cells), shape=(len(clips), WORDS))
 
 
 def _shown(counts: sparse.csr_array, flows: np.ndarray) -> np.ndarray:
