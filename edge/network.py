@@ -56,6 +56,8 @@ class Network:
     def __init__(self, model: np.ndarray) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # spare threads spin
+        # Neither helps so small a network, and each costs memory.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_cpu_mem_arena = False
         options.log_severity_level = 4  # a failure is raised; it need not be printed too
         try:

@@ -5,9 +5,10 @@ This leans on numba's internals, so pyproject.toml holds numba below its next ve
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from llvmlite.binding import add_symbol
+from llvmlite.binding import add_symbol, parse_bitcode
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime._nrt_python import c_helpers
 
@@ -17,10 +18,19 @@ for name, address in c_helpers.items():
     add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
+def _put_away(library: Any) -> None:
+    """Pack up the kernel's intermediate code, which is needed only to compile a new caller."""
+    module, library._shared_module = library._shared_module, None
+    library._get_module_for_linking = partial(parse_bitcode, module.as_bitcode())
+    module.close()
+
+
 class _Cache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return self._load_overload(sig, target_context)
+            if loaded := self._load_overload(sig, target_context):
+                _put_away(loaded.library)
+            return loaded
         except Exception:  # a file torn by a power cut: forget it, and compile again
             with suppress(OSError):
                 self.flush()

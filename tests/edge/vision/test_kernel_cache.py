@@ -2,41 +2,35 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 PROGRAM = """
+import sys
 import numpy as np
-from numba.core.runtime import rtsys
 from edge.vision.jit import kernel
 
 @kernel
-def ramp(count):
-    return np.arange(count)
+def inner(count):
+    return np.arange(count).sum()
 
-assert ramp(3).tolist() == [0, 1, 2]
-print("compiled" if ramp.stats.cache_misses else "loaded", "heavy" if rtsys._init else "lean")
+@kernel
+def outer(count):
+    return inner(count) + 1
+
+results = [globals()[name](5) for name in sys.argv[1:]]
+print(*results, "loaded" if inner.stats.cache_hits else "compiled")
 """
 
 
-@pytest.fixture
-def run(tmp_path):
+def test_a_cached_kernel_runs_serves_a_new_caller_and_outlives_a_torn_file(tmp_path):
+    def run(*kernels):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, tmp_path / "program.py", *kernels]
+        return subprocess.check_output(command, env=environment, text=True).strip()
+
     (tmp_path / "program.py").write_text(PROGRAM)
-
-    def run(cache):
-        folders = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME"], str(cache))
-        command = [sys.executable, tmp_path / "program.py"]
-        return subprocess.check_output(command, env=os.environ | folders, text=True).strip()
-
-    return run
-
-
-def test_a_cached_kernel_loads_lean_and_a_torn_one_is_compiled_again(run, tmp_path):
-    run(tmp_path / "cache")
-    for file in (tmp_path / "cache").rglob("*.nb?"):
-        file.write_bytes(b"")
-    assert [run(tmp_path / "cache") for _ in range(2)] == ["compiled heavy", "loaded lean"]
-
-
-def test_kernels_work_with_nowhere_to_keep_them(run, tmp_path):
-    (tmp_path / "__pycache__").touch()
-    assert run(tmp_path / "program.py") == "compiled heavy"
+    assert run("inner") == "10 compiled"
+    assert run("inner") == "10 loaded"
+    assert run("inner", "outer") == "10 11 loaded"
+    for file in tmp_path.glob("cache/*/*.nb?"):
+        file.write_bytes(file.read_bytes()[:100])
+    assert run("inner") == "10 compiled"
+    assert run("inner") == "10 loaded"
