@@ -32,6 +32,7 @@ LEAST_TOLERANCE = 5.0  # legs off route; a change of lane or a wrong box costs f
 STRAY_SHARE = 0.01  # of training journeys, which may be rare events; the rest must stay quiet
 MARGIN = 1.5  # beyond the furthest of that rest
 AMPLE_JOURNEYS = 300  # with fewer, ordinary routes are likely to have been missed
+WANDERING = 4.0  # times more straying is tolerated on ground that is all crossed both ways
 POINTS = 16  # of a route's drawn path
 
 
@@ -83,7 +84,7 @@ def fit(recordings: Sequence[Recording]) -> Arrays:
         "ends": _loose(journeys.lasts, legs, members),
         "paths": np.array([_path(journeys.points[route[0]]) for route in members], np.float32),
         "journeys": counts[order],
-        "tolerance": np.array([_tolerance(strayed)]),
+        "tolerance": np.array([_tolerance(strayed) * (1 + WANDERING * _two_way(legs))]),
     }
 
 
@@ -179,6 +180,12 @@ def _tolerance(strayed: list[float]) -> float:
     """Legs off route at which an alert is due: more where journeys wander, or were few."""
     usual = MARGIN * float(np.quantile(strayed, 1 - STRAY_SHARE, method="lower"))
     return max(usual, LEAST_TOLERANCE) * max(AMPLE_JOURNEYS / len(strayed), 1) ** 0.5
+
+
+def _two_way(legs: sparse.csr_array) -> float:
+    """The share of legs that others took in reverse: none in lanes, and most on open ground."""
+    counts = legs.sum(axis=0).reshape(SHAPE)
+    return float(np.minimum(counts, np.roll(counts, HEADINGS // 2, axis=2)).sum() / counts.sum())
 
 
 def _path(points: np.ndarray) -> np.ndarray:
