@@ -21,8 +21,10 @@ LEAVES = BRANCHES**DEPTH  # a leaf's number is one byte
 LEAST_ODDS = -0.3  # so that one step among walkers does not undo many that glided
 RATE = 0.15  # the share of an object's score that a step renews
 HALF_TRUST_EDGES = 6  # a smaller thing that glides may be a head or a bag; its odds count less
-FLAIL_WEIGHT = 0.75  # flailing is summed over seconds, and scaled by this to the other scores
+# Flailing is summed over seconds, and scaled so that people who stand and gesture stay under 1.
+FLAIL_WEIGHT = 0.44
 GLIDING, FLAILING, MARKED = CLASSES = range(3)  # each is told from the ordinary by its own trees
+
 LAYOUT = {
     "usual": (np.float32, (GRID, GRID, USUAL)),
     "walked": (np.bool_, (GRID, GRID)),  # where people pass; nothing is judged elsewhere
@@ -49,7 +51,8 @@ class GaitScorer:
             found += self._gliding.findings(objects, time, floor)
             if self._taught:
                 found += self._marked.findings(objects, time, floor)
-        found += self._flailing.findings(objects, time)
+        for one in self._flailing.findings(objects, time):
+            found.append(one.scored(one.score**0.5))  # or its first seconds would rank as ordinary
         strong = [one for one in found if one.score >= floor]
         return strong or sorted(found, key=attrgetter("score"))[-1:]
 
