@@ -1,5 +1,6 @@
 """The service: one loop that analyses every camera's frames, and the parts around it."""
 
+import gc
 import logging
 import math
 import time
@@ -24,13 +25,14 @@ from edge.fleet.agent import Agent
 from edge.health import clock, systemd
 from edge.health.governor import Governor
 from edge.health.report import Reporter
+from edge.memory import trim_heap
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection
 from edge.mqtt.delivery import Delivery
 from edge.mqtt.messages import AlertMessage, CameraHealth, encode
 from edge.snapshot import snapshot
 from edge.vision.observer import RATE
-from edge.warmup import release_memory, warm_up
+from edge.warmup import warm_up
 from edge.watcher import Hooks, Watcher
 from edge.worker import Worker
 
@@ -126,7 +128,8 @@ class Service:
                 warm_up(watcher.pipeline.bundle, watcher.pipeline.settings)
             except Exception as error:  # real frames will fail likewise, and that is reported
                 log.warning("%s: the trial run failed: %s", watcher.name, error)
-        release_memory()
+        gc.collect()  # what loading and compiling have left over
+        trim_heap()
         for watcher in self.watchers.values():
             watcher.set_rate(RATE)
             if watcher not in live:

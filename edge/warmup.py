@@ -1,7 +1,5 @@
 """Running the kernels once, so that compiling or loading them does not hold up a live camera."""
 
-import ctypes
-import gc
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,13 +27,6 @@ def warm_up(bundle: Bundle | None, settings: Detect) -> None:
         for pipeline in pipelines:
             pipeline.process(picture, number / RATE)
     reduce(np.zeros(LARGE_SHAPE, np.uint8))
-
-
-def release_memory() -> None:
-    """Give back what loading and compiling have left over, which glibc would keep."""
-    gc.collect()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _scene() -> Iterator[np.ndarray]:
