@@ -16,7 +16,7 @@ from edge.capture.frame import Frame
 from edge.capture.reel import PICTURE_WIDTH, Coding, Reel, Shot
 from edge.config import NAME
 from edge.files import write_atomically
-from edge.memory import trim_heap
+from edge.memory import release_memory
 from edge.settings import Detect
 from edge.snapshot import blank, has_blanks
 
@@ -67,7 +67,7 @@ class Clips:
                 self._store(take.alert_id, video)
         except (OSError, av.FFmpegError) as error:
             log.warning("cannot keep a clip in %s: %s", self._folder, error.strerror)
-        trim_heap()  # an encoder takes megabytes
+        release_memory()  # an encoder takes megabytes
 
     def _store(self, alert_id: str, video: bytes) -> None:
         if len(video) > self._budget:

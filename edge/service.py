@@ -1,6 +1,5 @@
 """The service: one loop that analyses every camera's frames, and the parts around it."""
 
-import gc
 import logging
 import math
 import time
@@ -25,7 +24,7 @@ from edge.fleet.agent import Agent
 from edge.health import clock, systemd
 from edge.health.governor import Governor
 from edge.health.report import Reporter
-from edge.memory import trim_heap
+from edge.memory import release_memory
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection
 from edge.mqtt.delivery import Delivery
@@ -128,8 +127,7 @@ class Service:
                 warm_up(watcher.pipeline.bundle, watcher.pipeline.settings)
             except Exception as error:  # real frames will fail likewise, and that is reported
                 log.warning("%s: the trial run failed: %s", watcher.name, error)
-        gc.collect()  # what loading and compiling have left over
-        trim_heap()
+        release_memory()
         for watcher in self.watchers.values():
             watcher.set_rate(RATE)
             if watcher not in live:
