@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 
 from edge.fleet.commands import Counter
 from edge_tools.fleet.roster import Device, Target
-from edge_tools.hub import activity, alerts_web, gaps, search, store
+from edge_tools.hub import activity, alerts_web, gaps, search, store, training_web
 from edge_tools.hub.database import Database
 from edge_tools.hub.guard import protect
 from edge_tools.hub.intake import Intake
@@ -36,6 +36,7 @@ def make_app(
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     protect(app, logins)
     app.register_blueprint(notifications.routes(database, notifier))
+    app.register_blueprint(training_web.routes(database, training))
     app.register_blueprint(alerts_web.routes(database, intake, fetch_clip))
 
     def describe(error: sqlite3.Error) -> str:

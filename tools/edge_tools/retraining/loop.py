@@ -19,6 +19,7 @@ from edge.config.broker import Broker
 from edge.config.names import check_name
 from edge.config.patch import zone_name
 from edge.core.files import write_state
+from edge.errors import UserError
 from edge.fleet.commands import State
 from edge.mqtt.messages import encode
 from edge_tools.fleet.home import Home
@@ -60,6 +61,7 @@ class TrainingLoop:
         self._changing: set[Target] = set()  # cameras that are being marked now
         self._marks_at = 0.0
         self._child: subprocess.Popen[bytes] | None = None
+        self._noting = threading.Lock()  # the page's threads change statuses too
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="training", daemon=True)
 
@@ -82,10 +84,23 @@ class TrainingLoop:
             "sample_seconds": _sample_seconds(device, camera),
             "readiness": state.readiness,
             "forecast": state.forecast,
+            "requested": status.requested,
             "stage": status.stage,
             "result": status.result,
         }
         return msgspec.to_builtins(described)
+
+    def request(self, target: Target) -> dict[str, Any]:
+        """Train this camera next, whether or not a round is due. Returns what `describe` does."""
+        device = self._roster.devices.get(target.device)
+        if not (device and target.camera in device.cameras and _is_named_well(target)):
+            raise UserError(f"the hub knows of no camera {target}")
+        if not device.states.get(target.camera, State()).automatic:
+            raise UserError(f"it is trained by hand; `edgewatch automatic {target}` changes that")
+        if absence := device.absence():
+            raise UserError(f"{device.name} is {absence}")
+        self._note(target, requested=True)
+        return self.describe(device, target.camera)
 
     def _run(self) -> None:
         last_error = None
@@ -99,7 +114,7 @@ class TrainingLoop:
                 last_error = str(error)
 
     def _due(self) -> Iterator[tuple[float, Target, State, Inputs]]:
-        """The cameras to train, each after the time of its last round."""
+        """The cameras to train, each after its place in the queue: the time of its last round."""
         for device in self._roster.sorted():
             for camera in device.states.keys() & device.cameras:
                 target, state = Target(device.name, camera), device.states[camera]
@@ -113,7 +128,8 @@ class TrainingLoop:
                     seconds = _sample_seconds(device, camera) or 0.0
                     inputs = Inputs(seconds, self._marks.get(target, 0.0), zones)
                     if target not in self._changing and status.is_due(inputs):
-                        yield status.result.time if status.result else 0.0, target, state, inputs
+                        last = status.result.time if status.result else 0.0
+                        yield -1.0 if status.requested else last, target, state, inputs
 
     def _release(self, target: Target) -> None:
         """A new mask could no longer be applied to its footage. Its marked alerts stay."""
@@ -133,7 +149,7 @@ class TrainingLoop:
     def _train(self, target: Target, state: State, inputs: Inputs) -> None:
         tampered = self._reviews.tampered(target)
         job = Job(self._broker, self._home, target, state, self._footage(target), tampered)
-        self._note(target, stage="pulling", inputs=inputs)
+        self._note(target, stage="pulling", inputs=inputs, requested=False)
         try:
             result = self._follow(job)
         except OSError as error:
@@ -172,12 +188,13 @@ class TrainingLoop:
         return cut_short("failed", f"The training process crashed ({cause})", stage)
 
     def _note(self, target: Target, **changes: object) -> None:
-        status = structs.replace(self._statuses.get(target, Status()), **changes)
-        try:
-            write_state(self._folder.joinpath(*target, "status.json"), encode(status))
-        except OSError as error:
-            log.warning("cannot store the training status of %s: %s", target, error.strerror)
-        self._statuses[target] = status
+        with self._noting:
+            status = structs.replace(self._statuses.get(target, Status()), **changes)
+            try:
+                write_state(self._folder.joinpath(*target, "status.json"), encode(status))
+            except OSError as error:
+                log.warning("cannot store the training status of %s: %s", target, error.strerror)
+            self._statuses[target] = status
 
 
 def _sample_seconds(device: Device, camera: str) -> float | None:

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from edge.errors import UserError
 from edge.mqtt.messages import decode
@@ -39,6 +39,7 @@ class Status(Struct, frozen=True):
     stage: Stage | None = None  # of the round that is running
     result: Result | None = None  # of the last round
     inputs: Inputs | None = None  # likewise
+    requested: bool = False  # an operator has asked for a round, which has not begun
     version: int = 1
 
     @classmethod
@@ -49,13 +50,14 @@ class Status(Struct, frozen=True):
             log.warning("cannot use %s, so the camera is trained afresh: %s", path, error)
             return cls()
         if status.stage:
-            return cls(
-                None, cut_short("interrupted", "The hub stopped", status.stage), status.inputs
-            )
+            result = cut_short("interrupted", "The hub stopped", status.stage)
+            return structs.replace(status, stage=None, result=result)
         return status
 
     def is_due(self, now: Inputs) -> bool:
         last, result = self.inputs, self.result
+        if self.requested:
+            return True
         if not (last and result):
             return now.seconds >= FIRST_SECONDS
         unfinished = result.outcome in ("failed", "interrupted")

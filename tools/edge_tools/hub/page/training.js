@@ -1,5 +1,5 @@
 /** A camera's bundle and training, in sentences. */
-export function trainingText({ automatic, sample_seconds: seconds, readiness, forecast, stage, result }) {
+export function trainingText({ automatic, sample_seconds: seconds, readiness, forecast, requested, stage, result }) {
   const perDay = (rate) => (rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate));
   const when = result && new Date(result.time * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
   return [
@@ -8,7 +8,8 @@ export function trainingText({ automatic, sample_seconds: seconds, readiness, fo
     forecast && `Alerts a day: about ${perDay(forecast.expected)} (${perDay(forecast.low)} to ${perDay(forecast.high)}).`,
     seconds !== null && `It holds ${seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.round(seconds / 3600)} hours`} of footage.`,
     stage && `The hub is ${stage}.`,
-    automatic && !stage && !result && "The hub waits for enough.",
+    requested && "It is next to be trained.",
+    automatic && !requested && !stage && !result && "The hub waits for enough.",
     automatic && result && `Last round, ${when}: ${result.outcome}. ${result.reason}`,
   ]
     .filter(Boolean)
