@@ -66,7 +66,7 @@ class CameraAgent:
 
     def analysed(self, pipeline: Pipeline, frame: Frame, result: Result) -> None:
         if result.observation:
-            self.counts.add(result.crossings)
+            self.counts.add(result.crossings, blind=pipeline.tamper.tampered)
             self.updates.stepped(result.observation)
             self.collector.add(
                 result.observation,

@@ -33,32 +33,32 @@ class Arming:
 
     def __init__(self, link: Link) -> None:
         self._camera, self._path = link.camera, link.folder / "arming.json"
-        self._until = time.monotonic() + self._stored_seconds()  # when it is armed again
+        self.until = time.monotonic() + self._stored_seconds()  # when it is armed again
 
     @property
     def armed(self) -> bool:
-        return time.monotonic() >= self._until
+        return time.monotonic() >= self.until
 
     @property
     def state(self) -> ArmingState:
-        return "armed" if self.armed else "disarmed" if self._until == math.inf else "snoozed"
+        return "armed" if self.armed else "disarmed" if self.until == math.inf else "snoozed"
 
     @property
     def snooze_seconds(self) -> int | None:
-        """That are left."""
-        left = self._until - time.monotonic()
+        """The seconds that are left of a snooze."""
+        left = self.until - time.monotonic()
         return math.ceil(left) if 0 < left < math.inf else None
 
     def obey(self, command: Arm | Disarm | Snooze) -> None:
         """Raises UserError if it could not be stored. A camera is then never silenced."""
         try:
             if isinstance(command, Arm):
-                self._until = -math.inf
+                self.until = -math.inf
                 self._path.unlink(missing_ok=True)
             else:
                 seconds = command.seconds if isinstance(command, Snooze) else None
                 write_state(self._path, encode(_Saved(time.time(), seconds)))
-                self._until = time.monotonic() + (seconds or math.inf)
+                self.until = time.monotonic() + (seconds or math.inf)
         except OSError as error:
             raise UserError(
                 f"it is {self.state}, and cannot store that: {error.strerror}"
@@ -81,7 +81,7 @@ class Arming:
             log.warning("refused a command on %s: %s", message.topic, error)
 
     def _stored_seconds(self) -> float:
-        """For which it stays silent. A snooze ends if the clock cannot tell how much is left."""
+        """How long it stays silent. A snooze ends if the clock cannot tell how much is left."""
         try:
             saved = decode(self._path.read_bytes(), _Saved)
         except FileNotFoundError:

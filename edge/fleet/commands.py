@@ -107,9 +107,10 @@ class Snooze(Action, frozen=True):
 
 
 Change = Update | Rollback
+Silencing = Arm | Disarm | Snooze
 Viewing = Clip | View  # what the hub's key may always ask
 Training = List | Fetch | Running | Offer  # and what it may ask of an automatic camera
-Request = Arm | Disarm | Snooze | Record | Automatic | Viewing | Training
+Request = Silencing | Record | Automatic | Viewing | Training
 
 
 class Command(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,9 +1,9 @@
 """Signed commands: a line with the key and signature, a line with the command, then its body.
 
 A device trusts the operators' keys in its configuration. An operator's key may sign a grant, which
-lets another key, the hub's, ask for clips and views. A camera that is set to automatic training
-also gives that key its observations, and takes bundles from it. The grant is the first line of
-such a request's body.
+lets another key, the hub's, ask for clips and views, and arm or disarm. A camera that is set to
+automatic training also gives that key its observations, and takes bundles from it. The grant is
+the first line of such a request's body.
 """
 
 import base64
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import msgspec
 
 from edge.errors import UserError
-from edge.fleet.commands import Change, Command, Request, Training, Viewing
+from edge.fleet.commands import Change, Command, Request, Silencing, Training, Viewing
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -136,7 +136,7 @@ def verify(
 
 
 def _check_scope(action: Change | Request, automatic: bool) -> None:
-    if not isinstance(action, Viewing | Training):
+    if not isinstance(action, Silencing | Viewing | Training):
         raise Refused("not allowed: this needs the operator's key, not the hub's")
     if isinstance(action, Training) and not automatic:
         raise Refused("not allowed: the camera is not set to automatic training")

@@ -48,8 +48,10 @@ class CountsMessage(Struct, frozen=True, kw_only=True):
     camera: str
     time: Time  # when the totals were taken
     epoch: str  # changes when they begin again from 0
-    sequence: int = 0  # rises with each change within an epoch
+    began: Time  # when that last happened
+    sequence: int = 0  # rises by 1 with each change within an epoch
     totals: tuple[Total, ...] = ()
+    watched: dict[str, float] = {}  # seconds, for each line
     version: int = VERSION
 
 

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import structs
 
-from edge.mqtt.messages import AlertMessage, Health, decode, encode
+from edge.mqtt.messages import AlertMessage, CameraHealth, Health, decode, encode
 
 
 def alert_without_trail(payload: bytes) -> bytes:
@@ -16,10 +16,17 @@ def health_within(health: Health, max_bytes: int) -> bytes:
         return payload
     fields = msgspec.to_builtins(health)
     problems = [*health.problems, f"health is shortened: the broker takes {max_bytes} bytes"]
-    states = {name: {"state": camera.state} for name, camera in health.cameras.items()}
+    states = {name: _essentials(camera) for name, camera in health.cameras.items()}
     forms = [(states, problems), *(({}, problems[:n]) for n in range(len(problems), 0, -1))]
     for cameras, kept in forms:
         payload = msgspec.json.encode(fields | {"cameras": cameras, "problems": kept})
         if len(payload) <= max_bytes:
             break
     return payload
+
+
+def _essentials(camera: CameraHealth) -> dict[str, object]:
+    """Its state, and what silences it."""
+    silenced = camera.arming != "armed" or camera.off_schedule
+    names = ("state", "arming", "snooze_seconds", "off_schedule") if silenced else ("state",)
+    return {name: getattr(camera, name) for name in names}

@@ -156,11 +156,11 @@ class Watcher:
         return state, problem or view or unset or self._target_problem
 
     @property
-    def silence(self) -> tuple[ArmingState, tuple[str, ...]]:
-        """Its arming, and the settings whose schedule is off now."""
+    def silence(self) -> tuple[ArmingState, float, tuple[str, ...]]:
+        """Its arming, when that ends, and the settings whose schedule is off now."""
         schedules = self.pipeline.schedules
         off = schedules.off(time.time()) if schedules and clock.is_set() else []
-        return self._agent.arming.state, tuple(off)
+        return self._agent.arming.state, self._agent.arming.until, tuple(off)
 
     def health(self) -> CameraHealth:
         """Rates are over the time since the last call; drift is over the last hour."""
@@ -181,7 +181,7 @@ class Watcher:
         lately, hour = totals.since(self._reported), totals.since(self._drift[0])
         self._reported = totals
         per_second = 0.0 if state in ("down", "stalled") else 1 / lately.time
-        arming, off_schedule = self.silence
+        arming, _, off_schedule = self.silence
         return CameraHealth(
             state=state,
             problem=problem,

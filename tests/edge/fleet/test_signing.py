@@ -7,14 +7,17 @@ from msgspec.structs import replace
 
 from edge.config.detect import Detect
 from edge.fleet.commands import (
+    Arm,
     Automatic,
     Clip,
+    Disarm,
     Fetch,
     List,
     Offer,
     Record,
     Rollback,
     Running,
+    Snooze,
     Update,
     View,
 )
@@ -64,8 +67,8 @@ def test_a_command_from_a_newer_workstation_is_not_half_obeyed():
 HUB = grant_to_hub(KEY, Ed25519PrivateKey.generate(), 5)
 
 
-@pytest.mark.parametrize("action", [View(), Clip("a1")])
-def test_the_hubs_key_asks_for_clips_and_views(action):
+@pytest.mark.parametrize("action", [View(), Clip("a1"), Arm(), Disarm(), Snooze(60)])
+def test_the_hubs_key_asks_for_clips_and_views_and_arms(action):
     assert check(sign(HUB, "gate", "yard", 1, action))[0].action == action
 
 

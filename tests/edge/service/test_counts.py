@@ -2,10 +2,12 @@
 
 import json
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from edge.capture.reader import FileReader
+from edge.config.detect import Line
 from edge.core import clock
 from edge.fleet import counts
 from edge.mqtt import topics
@@ -57,6 +59,24 @@ def test_totals_outlast_the_broker_and_restarts(play, mosquitto, tmp_path, monke
     play(LINE)
     later, ways = retained_counts(mosquitto)
     assert later != epoch and ways["right"] == 1
+
+
+def test_only_time_in_which_a_line_is_drawn_and_seen_counts_as_watched(tmp_path, monkeypatch):
+    now = 0.0
+    monkeypatch.setattr(counts, "time", SimpleNamespace(monotonic=lambda: now))
+    device = SimpleNamespace(config=SimpleNamespace(device="pole"), connection=None)
+    worker = SimpleNamespace(submit=lambda job, always: job())
+    link = SimpleNamespace(folder=tmp_path, camera="gate", device=device, worker=worker)
+    a, b = (Line(name, ((0.4, 0), (0.4, 1))) for name in "ab")
+    (kept := counts.Counts(link)).watch([a, b])
+    for now in (*range(11), *range(100, 151)):  # a break between the two
+        kept.add([], blind=now > 140)
+    assert kept.latest.watched == {"a": 10, "b": 10}  # sent although nothing has crossed
+    kept.watch([b])
+    now += 1
+    kept.add([])
+    kept.flush()
+    assert counts.Counts(link).latest.watched == {"a": 50, "b": 51}
 
 
 def test_a_schedule_silences_only_while_the_clock_is_set(play, listener, tmp_path, monkeypatch):
