@@ -85,7 +85,7 @@ def test_the_gaps_are_exactly_what_has_not_come(sequences):
 
 
 @pytest.mark.parametrize(
-    "change, cause", [("user_version = 3", "newer format"), ("application_id = 0", "another")]
+    "change, cause", [("user_version = 99", "newer format"), ("application_id = 0", "another")]
 )
 def test_a_database_that_is_not_this_hubs_is_refused(tmp_path, change, cause):
     Database(tmp_path / "hub.sqlite").sql.execute(f"PRAGMA {change}")

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from sqlite3 import Row
 from typing import Annotated, Any
 
@@ -12,10 +13,11 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from edge.errors import UserError
 from edge.fleet.commands import Counter, Review
+from edge_tools.fleet.remote import Remote
 from edge_tools.fleet.roster import MAX_CLOCK_ERROR, Target
 from edge_tools.hub import activity, search, store
 from edge_tools.hub.database import Database
-from edge_tools.hub.export import as_csv
+from edge_tools.hub.export import alerts_csv
 from edge_tools.hub.guard import changes_nothing
 from edge_tools.hub.intake import Intake
 
@@ -43,7 +45,7 @@ class _Marks(Struct, forbid_unknown_fields=True):
 
 
 def routes(
-    database: Database, intake: Intake, fetch_clip: Callable[[Target, str], bytes]
+    database: Database, intake: Intake, remote: Callable[[Target], AbstractContextManager[Remote]]
 ) -> Blueprint:
     api = Blueprint("alerts", __name__)
     clips = threading.Semaphore(MAX_CLIPS)
@@ -69,10 +71,7 @@ def routes(
 
     @api.get("/alerts.csv")
     def export() -> Response:
-        batches = search.find_all(database.sql, _filter("before"))
-        response = Response(as_csv(batches), mimetype="text/csv")
-        response.headers["Content-Disposition"] = "attachment; filename=alerts.csv"
-        return response
+        return alerts_csv(search.find_all(database.sql, _filter("before")))
 
     @api.get(f"{ALERT}/snapshot")
     def snapshot(number: int) -> Response:
@@ -97,7 +96,8 @@ def routes(
         if not clips.acquire(blocking=False):
             abort(503, "The hub is fetching other clips. Try again in a moment.")
         try:
-            video = fetch_clip(Target(alert["device"], alert["camera"]), alert["id"])
+            with remote(Target(alert["device"], alert["camera"])) as camera:
+                video = camera.clip(alert["id"])
         except UserError as error:
             coming = NO_CLIP in str(error) and time.time() - alert["time"] < FRESH_SECONDS
             return Response(f"No clip: {error}.", 202 if coming else 502, mimetype="text/plain")

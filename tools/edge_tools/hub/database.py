@@ -9,7 +9,7 @@ from pathlib import Path
 from edge.core.files import PRIVATE_FILE, PRIVATE_FOLDER, make_private
 from edge.errors import UserError
 
-VERSION = 2
+VERSION = 3
 MIN_SQLITE = (3, 24)  # for ON CONFLICT ... DO UPDATE
 APPLICATION_ID = int.from_bytes(b"edge")
 BUSY_SECONDS = 5.0  # of waiting for a lock; the hub's own transactions are far shorter
@@ -96,7 +96,24 @@ CREATE TABLE notices (
 CREATE INDEX notices_by_receiver ON notices (receiver);
 CREATE TABLE faults (device TEXT, camera TEXT, PRIMARY KEY (device, camera)) WITHOUT ROWID;
 """
-MIGRATIONS = (TABLES, TO_VERSION_2)  # each from the version that is its index
+# `count_totals` has the last message of each epoch of a camera's counts. A row of `counts` has a
+# line's seconds `watched` and its `crossings`, as JSON, in a quarter of an hour or a longer outage.
+TO_VERSION_3 = """
+CREATE TABLE count_totals (
+    device TEXT, camera TEXT, epoch TEXT, time REAL NOT NULL, received REAL NOT NULL,
+    message BLOB NOT NULL, PRIMARY KEY (device, camera, epoch)
+);
+CREATE TABLE lines (
+    number INTEGER PRIMARY KEY, device TEXT NOT NULL, camera TEXT NOT NULL, name TEXT NOT NULL,
+    directions TEXT NOT NULL, UNIQUE (device, camera, name)
+);
+CREATE TABLE counts (
+    line INTEGER, start INTEGER, end INTEGER, received REAL NOT NULL, watched REAL NOT NULL,
+    crossings TEXT NOT NULL, PRIMARY KEY (line, end, start)
+) WITHOUT ROWID;
+CREATE INDEX counts_by_age ON counts (received);
+"""
+MIGRATIONS = (TABLES, TO_VERSION_2, TO_VERSION_3)  # each from the version that is its index
 SCHEMA = "".join(MIGRATIONS)
 
 

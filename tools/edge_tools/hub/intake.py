@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from queue import Empty, Queue
+from typing import TypeVar
 
 import msgspec
 
@@ -17,9 +18,10 @@ from edge.errors import UserError
 from edge.fleet.commands import MAX_AT_ONCE, Span, Spans
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection, Incoming
-from edge.mqtt.messages import AlertMessage, decode, encode, snapshot_alert_id
+from edge.mqtt.messages import AlertMessage, CountsMessage, decode, encode, snapshot_alert_id
 from edge_tools.fleet.roster import FILTERS, MAX_CLOCK_ERROR, Roster, Target
 from edge_tools.hub import gaps, store
+from edge_tools.hub.counts import storing
 from edge_tools.hub.database import Database
 from edge_tools.hub.notify import notices
 from edge_tools.hub.notify.receivers import Receiver
@@ -27,15 +29,18 @@ from edge_tools.hub.retention import Retention, advance_clock, prune
 
 log = logging.getLogger(__name__)
 
-OF_CAMERAS = (topics.alert, topics.change, topics.snapshot)
+OF_CAMERAS = (topics.alert, topics.change, topics.snapshot, topics.counts)
 HEARD = (*(topic("+", "+") for topic in OF_CAMERAS), topics.lost("+"), *FILTERS)
 BATCH = 1000  # messages in one transaction at most, and in memory behind it
 MAX_ALERT_BYTES = 64 << 10
+MAX_COUNTS_BYTES = 256 << 10
 MAX_SNAPSHOT_BYTES = 2 << 20
 TICK_SECONDS = 2.0  # between looks for gaps, and tries of a database that fails
 ASK_AGAIN_SECONDS = 30.0
 PRUNE_SECONDS = 60.0
 STORING = "store alerts, so they wait at the broker"
+
+Numbered = TypeVar("Numbered", AlertMessage, CountsMessage)
 
 
 class Intake:
@@ -153,22 +158,24 @@ class Intake:
 
     def _take(self, sql: sqlite3.Connection, message: Incoming) -> None:
         _, device, *camera, kind = message.topic.split("/")
-        payload = message.payload
+        payload, sender = message.payload, self.roster.devices.get(device)
+        clock_error = sender.clock_error if sender else 0.0
         if message.topic == self._echo:
             if payload == self._probe[0]:
                 self._ask_for_gaps(sql)
         elif kind in ("alert", "change"):
-            alert, sender = (
-                _alert(payload, Target(device, *camera)),
-                self.roster.devices.get(device),
-            )
+            alert = _read(payload, AlertMessage, Target(device, *camera), MAX_ALERT_BYTES)
             with notices.queueing(sql, self._receivers, alert):
-                store.add_alert(sql, alert, sender.clock_error if sender else 0.0)
+                store.add_alert(sql, alert, clock_error)
             if kind == "alert":
                 gaps.arrived(sql, device, alert.epoch, alert.sequence)
         elif kind == "snapshot":
             if payload:
                 store.add_snapshot(sql, Target(device, *camera), _shown(payload), payload)
+        elif kind == "counts":
+            if payload:
+                totals = _read(payload, CountsMessage, Target(device, *camera), MAX_COUNTS_BYTES)
+                storing.add(sql, totals, clock_error)
         elif kind == "lost":
             if lost := sum(gaps.give_up(sql, device, one) for one in decode(payload, Spans).spans):
                 log.warning("%d alert messages of %.80r never came, and are gone", lost, device)
@@ -210,14 +217,14 @@ class Intake:
                 self.connection.publish(topics.resend(device), encode(wanted))
 
 
-def _alert(payload: bytes, sender: Target) -> AlertMessage:
-    if len(payload) > MAX_ALERT_BYTES:
-        raise UserError("an oversized alert")
-    alert = decode(payload, AlertMessage)
-    if (alert.device, alert.camera) != sender:  # the broker's ACL vouches for the topic alone
-        raise UserError("an alert in another camera's name")
-    _check_number(alert.epoch, alert.sequence)
-    return alert
+def _read(payload: bytes, kind: type[Numbered], sender: Target, max_bytes: int) -> Numbered:
+    if len(payload) > max_bytes:
+        raise UserError("an oversized message")
+    message = decode(payload, kind)
+    if (message.device, message.camera) != sender:  # the broker's ACL vouches for the topic alone
+        raise UserError("a message in another camera's name")
+    _check_number(message.epoch, message.sequence)
+    return message
 
 
 def _check_number(epoch: str, sequence: int) -> None:

@@ -56,4 +56,18 @@ def prune(sql: Connection, keep: Retention) -> bool:
             pictures.append((rowid,))
             held -= size
     sql.executemany("DELETE FROM snapshots WHERE rowid = ?", pictures)
-    return PRUNE_ROWS in (len(alerts), len(pictures))
+    return PRUNE_ROWS in (len(alerts), len(pictures), _prune_counts(sql, cutoff))
+
+
+def _prune_counts(sql: Connection, cutoff: float) -> int:
+    """A camera's latest totals stay, or its retained message would be counted again."""
+    query = "SELECT line, end, start FROM counts WHERE received < ? LIMIT ?"
+    old = sql.execute(query, (cutoff, PRUNE_ROWS)).fetchall()
+    sql.executemany("DELETE FROM counts WHERE (line, end, start) = (?, ?, ?)", old)
+    sql.execute("DELETE FROM lines WHERE NOT EXISTS (SELECT 1 FROM counts WHERE line = number)")
+    sql.execute(
+        """DELETE FROM count_totals WHERE received < ?
+           AND rowid NOT IN (SELECT max(rowid) FROM count_totals GROUP BY device, camera)""",
+        (cutoff,),
+    )
+    return len(old)

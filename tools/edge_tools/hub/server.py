@@ -4,7 +4,8 @@ import logging
 import re
 import socket
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from waitress import wasyncore
@@ -28,7 +29,7 @@ from edge_tools.hub.reviews import StoredReviews
 from edge_tools.hub.web import make_app
 from edge_tools.retraining.loop import TrainingLoop
 
-THREADS = 8
+THREADS = 12  # more than all the requests that may be waiting for a camera or a receiver
 
 
 class Hub:
@@ -38,7 +39,7 @@ class Hub:
         self,
         broker: Broker,
         database: Path,
-        home: Home,  # whose key signs requests for clips; without one there are none
+        home: Home,  # whose key signs requests to cameras
         *,
         host: str = "127.0.0.1",
         port: int = 0,
@@ -62,7 +63,7 @@ class Hub:
         reviews, folder = StoredReviews(self.database), database.with_suffix(".training")
         self.training = TrainingLoop(broker, home, self.intake.roster, reviews, folder)
         self.app = app = make_app(
-            self.database, self.intake, self.notifier, self.training, self._clip, logins
+            self.database, self.intake, self.notifier, self.training, self._remote, logins
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page of snapshots queues
         self._sockets: dict[int, object] = {}
@@ -95,10 +96,11 @@ class Hub:
         self.notifier.stop()
         self.intake.stop()
 
-    def _clip(self, target: Target, alert: str) -> bytes:
+    @contextmanager
+    def _remote(self, target: Target) -> Iterator[Remote]:
         device = self.intake.roster.devices.get(target.device)
         if not (device and device.online):
             raise UserError(f"{target.device} is offline")
         key = self._home.key()
         with Connection(self._broker) as connection:  # not the intake's, whose session would last
-            return Remote(connection, key, target).clip(alert)
+            yield Remote(connection, key, target)

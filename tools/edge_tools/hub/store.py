@@ -22,16 +22,21 @@ KINDS = " ".join(get_args(Kind))  # the earlier in this, the more specific
 RECEIVED = "(SELECT ifnull(clock, :now) FROM hub)"  # by retention's clock
 
 
+def corrected_time(by_device: float, clock_error: float) -> float:
+    """A device's time by our clock, or the present if it is plainly wrong."""
+    now = time.time()
+    likely = [by_device + clock_error] if abs(clock_error) > MAX_CLOCK_ERROR else []
+    latest = now + MAX_CLOCK_ERROR if now > EARLIEST else LATEST  # or our own clock is not set
+    return next((at for at in (*likely, by_device) if EARLIEST < at < latest), now)
+
+
 def add_alert(sql: Connection, alert: AlertMessage, clock_error: float = 0.0) -> None:
     """Any phase may come first, and any number of times. `clock_error` is the device's."""
     now = time.time()
     raised = alert.time.timestamp() - (0 if alert.end is None else alert.end - alert.raised)
-    likely = [raised + clock_error] if abs(clock_error) > MAX_CLOCK_ERROR else []
-    latest = now + MAX_CLOCK_ERROR if now > EARLIEST else LATEST  # or our own clock is not set
-    possible = (at for at in (*likely, raised) if EARLIEST < at < latest)
     row = structs.asdict(alert) | {
         "now": now,
-        "time": next(possible, now),
+        "time": corrected_time(raised, clock_error),
         "device_time": raised,
         "seconds": None if alert.end is None else min(max(alert.end - alert.start, 0), now),
         "box": json.dumps(alert.box),

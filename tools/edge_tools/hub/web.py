@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import msgspec
@@ -10,8 +11,10 @@ from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException
 
 from edge.fleet.commands import Counter
+from edge_tools.fleet.remote import Remote
 from edge_tools.fleet.roster import Device, Target
-from edge_tools.hub import activity, alerts_web, gaps, search, store, training_web
+from edge_tools.hub import activity, alerts_web, arming_web, gaps, search, store, training_web
+from edge_tools.hub.counts import web as counts
 from edge_tools.hub.database import Database
 from edge_tools.hub.guard import protect
 from edge_tools.hub.intake import Intake
@@ -29,15 +32,17 @@ def make_app(
     intake: Intake,
     notifier: Notifier,
     training: TrainingLoop,
-    fetch_clip: Callable[[Target, str], bytes],
+    remote: Callable[[Target], AbstractContextManager[Remote]],
     logins: Logins,
 ) -> Flask:
     app = Flask(__name__, static_folder="page", static_url_path="/page")
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     protect(app, logins)
+    app.register_blueprint(counts.routes(database))
     app.register_blueprint(notifications.routes(database, notifier))
     app.register_blueprint(training_web.routes(database, training))
-    app.register_blueprint(alerts_web.routes(database, intake, fetch_clip))
+    app.register_blueprint(alerts_web.routes(database, intake, remote))
+    app.register_blueprint(arming_web.routes(database, intake.roster, remote))
 
     def describe(error: sqlite3.Error) -> str:
         database.note(error)
@@ -60,7 +65,9 @@ def make_app(
                 "devices": [
                     _shown(one, lost.get(one.name, 0), training) for one in intake.roster.sorted()
                 ],
-                "silenced": [each for one in intake.roster.sorted() for each in _silenced(one)],
+                "silenced": [
+                    each for one in intake.roster.sorted() for each in arming_web.silenced(one)
+                ],
                 "connected": intake.connection.connected,
                 "choices": choices,
                 "user": g.user._asdict(),
@@ -92,20 +99,6 @@ def make_app(
         return Response(str(error), 400, mimetype="text/plain")
 
     return app
-
-
-def _silenced(device: Device) -> list[dict[str, Any]]:
-    """Its cameras that hold back some or all of their alerts."""
-    return [
-        {
-            "name": str(Target(device.name, name)),
-            "arming": camera.arming,
-            "snooze_seconds": camera.snooze_seconds,
-            "off_schedule": camera.off_schedule,
-        }
-        for name, camera in (device.health.cameras if device.health else {}).items()
-        if camera.arming != "armed" or camera.off_schedule
-    ]
 
 
 def _shown(device: Device, lost: int, training: TrainingLoop) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""Line counts: storing them, summing them over periods, and serving them."""
