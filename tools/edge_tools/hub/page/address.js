@@ -2,7 +2,8 @@
 
 export function address() {
   const [, tab, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
-  return { tab: ["devices", "activity"].includes(tab) ? tab : "alerts", query: new URLSearchParams(query) };
+  return { tab: ["cameras", "devices", "activity"].includes(tab) ? tab : "alerts", query: new URLSearchParams(query) };
 }
 
 export const alertsAddress = (query) => `#alerts?${new URLSearchParams(query)}`.replace(/\?$/, "");
+export const cameraAddress = (id) => `#cameras?camera=${encodeURIComponent(id).replace("%2F", "/")}`;

@@ -3,6 +3,7 @@
 import { refreshActivity } from "./activity.js";
 import { address } from "./address.js";
 import { refreshAlerts, showEndsAsUnknown, turnToAddress } from "./alerts.js";
+import { showCameras, showCamerasAsUnknown, turnToCamera } from "./cameras/cameras.js";
 import { $, $$, read, setText } from "./common.js";
 import { showDevices, showDevicesAsUnknown } from "./devices.js";
 import { offerChoices } from "./filters.js";
@@ -17,6 +18,7 @@ const MAX_PROBLEMS = 4; // in the band; the rest are under Devices
 async function refreshFleet() {
   const fleet = await read("api/fleet").catch((error) => {
     showDevicesAsUnknown();
+    showCamerasAsUnknown();
     showEndsAsUnknown();
     throw error;
   });
@@ -26,6 +28,7 @@ async function refreshFleet() {
   showSilenced(fleet.silenced);
   const troubled = fleet.devices.filter((device) => device.problems.length);
   showDevices([...troubled, ...fleet.devices.filter((device) => !device.problems.length)]);
+  showCameras(fleet);
   if (!fleet.connected) showDevicesAsUnknown();
   const lines = fleet.connected ? troubled.map((device) => `${device.name}: ${device.problems.join("; ")}`) : [];
   const more = lines.length - MAX_PROBLEMS;
@@ -52,6 +55,7 @@ function showTab() {
     $(`#${link.dataset.tab}-tab`).hidden = link.dataset.tab !== tab;
   }
   if (tab === "alerts") turnToAddress();
+  turnToCamera();
 }
 
 addEventListener("hashchange", () => {
