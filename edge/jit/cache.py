@@ -10,15 +10,15 @@ import itertools
 import pickle
 import secrets
 import sys
+import zlib
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import llvmlite
 import numba
 import numpy as np
-from llvmlite.binding import add_symbol, parse_bitcode
+from llvmlite.binding import add_symbol, parse_assembly, parse_bitcode
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
@@ -64,16 +64,14 @@ class KernelCache(NullCache):
         name, stamp = self._file(sig)
         if not (payload := store.read(name, stamp)):
             return None
-        compiled = CompileResult._rebuild(target_context, *pickle.loads(payload))
-        _pack_bitcode(compiled.library)
         self.used[name] = stamp
-        return compiled
+        return _unpack(payload, target_context)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if cres.library.has_dynamic_globals:
             raise TypeError(f"{self._name} reads a large global array: pass it as an argument")
         name, stamp = self._file(sig)
-        if store.write(name, stamp, dumps(cres._reduce())):
+        if store.write(name, stamp, _pack(*cres._reduce())):
             self.used[name] = stamp
             KernelCache.saved += 1
         else:
@@ -82,12 +80,26 @@ class KernelCache(NullCache):
     def _file(self, sig: Any) -> tuple[str, str]:
         """Its name, and the stamp without which it is out of date."""
         types = hashlib.sha256(repr(sig).encode()).hexdigest()[:12]
-        name = f"{self._name}-{types}.{sys.implementation.cache_tag}.nbc"
+        name = f"{self._name}-{sys.implementation.cache_tag}-{types}.nbc"
         return name, name + self._source + toolchain()
 
 
-def _pack_bitcode(library: Any) -> None:
-    """Shrink the kernel's LLVM module, which is needed only to compile a new caller."""
-    module, library._shared_module = library._shared_module, None
-    library._get_module_for_linking = partial(parse_bitcode, module.as_bitcode())
-    module.close()
+def _pack(library: tuple, function: Any, *rest: Any) -> bytes:
+    """Serialise `CompileResult._reduce()`, with the kernel's LLVM module set aside.
+
+    That module is needed only to compile a new caller, and parsing every kernel's costs 8 MB. In
+    its place numba gets a stub, from which it learns the name of the entry point.
+    """
+    name, kind, (machine_code, bitcode) = library
+    stub = parse_assembly(f'define void @"{function.llvm_cpython_wrapper_name}"() {{ ret void }}')
+    environment, signature, object_mode, lifted, _annotated_source, *others = rest
+    library = name, kind, (machine_code, stub.as_bitcode())
+    parts = library, function, environment, signature, object_mode, lifted, None, *others
+    return dumps((parts, zlib.compress(bitcode)))
+
+
+def _unpack(payload: bytes, target_context: Any) -> CompileResult:
+    parts, bitcode = pickle.loads(payload)
+    compiled = CompileResult._rebuild(target_context, *parts)
+    compiled.library._get_module_for_linking = lambda: parse_bitcode(zlib.decompress(bitcode))
+    return compiled
