@@ -234,7 +234,7 @@ def test_a_mistake_in_a_query_is_not_taken_for_damage(path, monkeypatch):
 
 
 def test_its_sql_needs_no_recent_sqlite():
-    """To be sure, run this file with an old libsqlite3 in LD_PRELOAD."""
+    """`.ci/run floors` also runs this file on SQLite 3.34."""
     source = Path(store.__file__).read_text()
     assert not re.search(r"RETURNING|ON CONFLICT|\biif\(|json_each|STRICT", source)
 

@@ -75,3 +75,9 @@ def test_a_bad_bundle_or_a_cache_that_cannot_be_written_is_one_line(tmp_path):
 
     assert "cannot read the bundle" in refusal("--bundle", tmp_path / "none")
     assert "cannot write" in refusal(NUMBA_CACHE_DIR="/dev/null", XDG_CACHE_HOME="/dev/null")
+
+
+def test_a_card_moved_to_another_cpu_is_noticed_before_the_service_starts(cache):
+    ask = [sys.executable, "-c", "from edge.service import kernels; print(kernels.all_compiled())"]
+    for cpu, complete in (({}, "True\n"), ({"NUMBA_CPU_NAME": "generic"}, "False\n")):
+        assert subprocess.check_output(ask, env=os.environ | cpu, text=True) == complete
