@@ -27,17 +27,17 @@ def write_config(folder, broker, text, health_seconds=0.2):
 
 
 @contextmanager
-def running(config_file):
-    """The service in this process, with its state beside the file."""
+def running(config_file, earlier=None, *, reload=False):
+    """The service in this process, with its state beside the file. A reload or a stop ends it."""
     state = config_file.with_name("state")
     state.mkdir(exist_ok=True)
-    service = Service(load_config(config_file), state)
+    service = Service(load_config(config_file), state, earlier)
     thread = threading.Thread(target=service.run)
     thread.start()
     try:
         yield service
     finally:
-        service.stop()
+        service.stop(service.config if reload else None)
         thread.join(PATIENCE)
 
 

@@ -1,8 +1,7 @@
 """A camera's open alerts and its good view outlast whatever interrupts the service."""
 
 import subprocess
-import threading
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import pytest
 from msgspec.structs import replace
@@ -11,10 +10,9 @@ from edge.config.loading import load_config
 from edge.detectors import tamper
 from edge.fleet.versions import Setup
 from edge.service import watcher as watcher_module
-from edge.service.loop import Service
 from tests.helpers.devices import running, write_config
 from tests.helpers.films import film
-from tests.helpers.peers import PATIENCE, program, wait_for
+from tests.helpers.peers import program, wait_for
 
 
 @pytest.fixture(autouse=True)
@@ -27,20 +25,6 @@ def black_film(path):
     source = ["-f", "lavfi", "-i", "color=0x101010:s=320x180:r=10:d=5", "-g", "3", "-bf", "0"]
     subprocess.run([program("ffmpeg"), "-v", "error", *source, path], check=True)
     return path
-
-
-@contextmanager
-def serving(config, earlier=None, *, reload=False):
-    """A service made as the daemon makes it. It ends with a reload or a stop."""
-    (state := config.with_name("state")).mkdir(exist_ok=True)
-    service = Service(load_config(config), state, earlier)
-    thread = threading.Thread(target=service.run)
-    thread.start()
-    try:
-        yield service
-    finally:
-        service.stop(service.config if reload else None)
-        thread.join(PATIENCE)
 
 
 def watch_on(service, seconds=0.5):
@@ -56,7 +40,7 @@ def test_a_cover_stays_reported(tmp_path, mosquitto, listener, rtsp_server):
     detect = load_config(config).cameras["gate"].detect
     yard, black = film(tmp_path / "yard.mp4", 3), black_film(tmp_path / "black.mp4")
     with ExitStack() as cameras:
-        with serving(config, reload=True) as service:
+        with running(config, reload=True) as service:
             with rtsp_server.camera(yard):
                 watcher = watch_on(service)
             cameras.enter_context(rtsp_server.camera(black))  # covered while it was away
@@ -72,12 +56,12 @@ def test_a_cover_stays_reported(tmp_path, mosquitto, listener, rtsp_server):
             watcher.pipeline.process = fail_once
             wait_for(lambda: "process" not in vars(watcher.pipeline))
             watch_on(service)
-        with serving(config, service) as successor:
+        with running(config, service) as successor:
             assert watch_on(successor, 3.5).pipeline.tamper.tampered
             assert listener.alerts() == [alert]
         (end,) = wait_for(lambda: listener.alerts("end"))
         assert (end["kind"], end["id"]) == ("camera_tamper", alert["id"])
-        with serving(config):  # a restart of the whole service
+        with running(config):  # a restart of the whole service
             wait_for(lambda: len(listener.alerts("new")) == 2)
 
 

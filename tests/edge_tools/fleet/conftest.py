@@ -2,13 +2,6 @@ import pytest
 
 from edge_tools.cli import main
 from edge_tools.fleet import enrolment
-from tests.helpers.fleet import Site
-
-
-@pytest.fixture
-def site(tmp_path):
-    with Site(tmp_path / "site") as broker:
-        yield broker
 
 
 @pytest.fixture

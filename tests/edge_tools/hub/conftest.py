@@ -2,13 +2,7 @@ import pytest
 
 from edge_tools.hub import intake
 from edge_tools.hub.server import Hub
-from tests.helpers.fleet import Site, subscribed
-
-
-@pytest.fixture
-def site(tmp_path):
-    with Site(tmp_path / "site") as broker:
-        yield broker
+from tests.helpers.fleet import subscribed
 
 
 @pytest.fixture
