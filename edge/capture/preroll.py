@@ -66,6 +66,7 @@ class PreRoll:
         self._packets = _Buffer(seconds + SLACK_SECONDS)
         self._pictures = _Buffer(seconds + SLACK_SECONDS)
         self._pictures_until = self._picture_due = -math.inf
+        self._expects_packet = coding is not None  # the first picture is offered before its packet
         self._lock = threading.Lock()
 
     @property
@@ -79,8 +80,9 @@ class PreRoll:
 
     def add_picture(self, frame: Frame) -> None:
         """Offer every analysed frame. It costs nothing while the packets are enough."""
-        if not 0 < self._packets.bytes <= HIGH_BYTES:
+        if not (self._expects_packet or 0 < self._packets.bytes <= HIGH_BYTES):
             self._pictures_until = frame.time + FALLBACK_SECONDS
+        self._expects_packet = False
         if frame.time > self._pictures_until:
             if self._pictures.bytes:
                 with self._lock:

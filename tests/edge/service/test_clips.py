@@ -146,6 +146,7 @@ def test_key_frames_too_far_apart_for_the_buffer_still_give_a_whole_clip(monkeyp
 
 def test_no_pictures_are_kept_while_the_packets_are_enough(video):
     preroll = PreRoll(30, Coding("h264", b""))
+    preroll.add_picture(video[-1][1][0])  # the reader decodes a packet before it keeps it
     for packet, frames in video:
         preroll.add_packet(packet, packet.pts / 10)
         for frame in frames:
