@@ -187,8 +187,10 @@ class Delivery:
                 payload = alert_without_trail(payload)
             answer = self._connection.publish(topic, payload, retain=retain)
             self._flight = answer, item, time.monotonic()
-            on_answer = partial(self._on_answer, answer, item)
-            answer.add_done_callback(lambda _: self.worker.submit(on_answer, always=True))
+            # A callback that held `answer` would be a cycle, and keep the payload in memory.
+            answer.add_done_callback(
+                lambda done: self.worker.submit(partial(self._on_answer, done, item), always=True)
+            )
 
     def _remasked(self, snapshot: Item) -> bytes | None:
         masked = self.remask(snapshot.camera, snapshot.payload)

@@ -14,6 +14,7 @@ from edge.config.schema import Config
 from edge.errors import UserError
 from edge.service.logs import start_logging
 from edge.service.loop import STOP_SECONDS, Service, connection_for
+from edge.service.memory import prepare_process
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ def state_dir(config: Config) -> Path:
 
 def serve(config: Config, reread: Callable[[], Config]) -> int:
     """Run until told to stop, and give the exit status. SIGHUP starts afresh from `reread()`."""
+    prepare_process()
     start_logging()
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     before: Service | None = None

@@ -35,7 +35,7 @@ from edge.service.clips import Clips, PendingClip
 from edge.service.health import systemd
 from edge.service.health.governor import Governor
 from edge.service.health.report import Reporter
-from edge.service.memory import release_memory
+from edge.service.memory import release_start_up_memory, trim_heap
 from edge.service.running import RunningFile
 from edge.service.tamper_flag import TamperFlag
 from edge.service.watcher import Watcher
@@ -137,7 +137,7 @@ class Service:
                 warm_up(watcher.pipeline.bundle, watcher.pipeline.settings)
             except Exception as error:  # real frames will fail likewise, and that is reported
                 log.warning("%s: the trial run failed: %s", watcher.name, error)
-        release_memory()
+        release_start_up_memory()
         for watcher in self.watchers.values():
             watcher.set_rate(self._governor.limit)
             if watcher not in live:
@@ -242,6 +242,8 @@ class Service:
         self._running_file.update(connected, problems, self.delivery.outbox_problem)
         problems += [self.problem] if self.problem else []
         problems += filter(None, [self.clips.problem])
+        if regular:
+            trim_heap()
         health = self._reporter.report(cameras, outbox, problems, regular=regular)
         working = sum(camera.state == "ok" for camera in cameras.values())
         summary = "; ".join([f"{working} of {len(cameras)} cameras ok", *health.problems])
