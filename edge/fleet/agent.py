@@ -134,6 +134,7 @@ class Agent:
         """Call while the connection is still there."""
         for camera in self._cameras.values():
             camera.restarted()
+            camera.requests.live.lease(0)
             self._worker.submit(camera.requests.save, always=True)
         self._worker.close(STOP_SECONDS)
 

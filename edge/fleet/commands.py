@@ -1,6 +1,6 @@
 """What is asked of a device through the broker, and what it answers. See docs/mqtt.md."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -15,6 +15,7 @@ CHUNK_BYTES = 256 << 10  # of a reply: short enough not to hold up alerts on a s
 MAX_AT_ONCE = 100  # files in a fetch, spans in a resend
 MAX_RECORD_SECONDS = 31 * 86_400
 MAX_SNOOZE_SECONDS = 7 * 86_400
+MAX_WATCH_SECONDS = 60  # so a hub that crashes costs a metered link little
 
 Counter = Annotated[int, Meta(ge=1, le=(1 << 63) - 1)]
 StoreName = Literal["recordings", "lessons"]  # "lessons" holds the alert examples
@@ -74,6 +75,12 @@ class View(Action, frozen=True):
     """Send what the camera sees now, as a JPEG."""
 
 
+class Watch(Action, frozen=True):
+    """Send the live picture for this long. 0 stops it."""
+
+    seconds: Annotated[float, Meta(ge=0, le=MAX_WATCH_SECONDS)]
+
+
 class Automatic(Action, frozen=True):
     """Let the hub's key train this camera, or stop that."""
 
@@ -108,7 +115,7 @@ class Snooze(Action, frozen=True):
 
 Change = Update | Rollback
 Silencing = Arm | Disarm | Snooze
-Viewing = Clip | View  # what the hub's key may always ask
+Viewing = Clip | View | Watch  # what the hub's key may always ask
 Training = List | Fetch | Running | Offer  # and what it may ask of an automatic camera
 Request = Silencing | Record | Automatic | Viewing | Training
 
@@ -124,8 +131,20 @@ class Command(Struct, frozen=True, forbid_unknown_fields=True):
     sha256: str
 
 
-class Reply(Struct, frozen=True, omit_defaults=True):
-    """The answer to a request: one line of JSON, followed by the bytes that it describes."""
+class _Head(Struct, frozen=True, omit_defaults=True):
+    """One line of JSON, followed by the bytes that it describes."""
+
+    def pack(self, body: bytes = b"") -> bytes:
+        return msgspec.json.encode(self) + b"\n" + body
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> tuple[Self, bytes]:
+        head, _, body = payload.partition(b"\n")
+        return msgspec.json.decode(head, type=cls), body
+
+
+class Reply(_Head, frozen=True):
+    """The answer to a request."""
 
     to: str  # the request's message id
     error: str | None = None
@@ -134,13 +153,14 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     size: int = 0  # of a whole clip or bundle
     detect: Detect | None = None  # the settings that go with a view
 
-    def pack(self, body: bytes = b"") -> bytes:
-        return msgspec.json.encode(self) + b"\n" + body
 
-    @classmethod
-    def unpack(cls, payload: bytes) -> tuple["Reply", bytes]:
-        head, _, body = payload.partition(b"\n")
-        return msgspec.json.decode(head, type=cls), body
+class Live(_Head, frozen=True):
+    """Precedes each live picture. No JPEG follows if the camera has given no new frame."""
+
+    sent: float  # this and the next are by the device's monotonic clock
+    taken: float | None = None
+    masks: tuple[str, ...] = ()  # the names of those that are on the picture
+    error: str | None = None  # why there is no picture
 
 
 class Outcome(Struct, frozen=True):

@@ -15,11 +15,16 @@ from edge.mqtt.connection import Connection
 
 
 class RunningCamera(Protocol):
+    frame_seen: float  # when its latest frame came, by the monotonic clock
+
     def swap(self, setup: Setup) -> None:
         """On the loop: go on with this. If it is unusable this raises, and nothing has changed."""
 
-    def picture(self) -> tuple[bytes, Detect]:
-        """The present view as a JPEG, and the settings that masked it. UserError if it has none."""
+    def picture(self, side: int | None = None) -> tuple[bytes, Detect]:
+        """The present view as a JPEG, and the settings that masked it. UserError if it has none.
+
+        It is reduced to at most `side` pixels either way. Any thread may ask.
+        """
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,10 @@ from edge.fleet.commands import (
     Snooze,
     StoreName,
     View,
+    Watch,
 )
 from edge.fleet.link import Link, RunningCamera
+from edge.fleet.live import LivePicture
 from edge.fleet.recordings import Collector, RecordingStore
 from edge.fleet.redaction import Redactor
 from edge.fleet.signing import Refused, message_id, read_grant
@@ -64,7 +66,7 @@ class Requests:
         updates: Updates,
         arming: Arming,
     ) -> None:
-        self._arming = arming
+        self._arming, self.live = arming, LivePicture(link, camera)
         self._link, self._camera, self._redactor = link, camera, redactor
         self._collector, self._stores, self._updates = collector, stores, updates
         self._path = link.folder / "requests.json"
@@ -127,6 +129,9 @@ class Requests:
             case View():
                 picture, detect = self._camera.picture()
                 return Reply(to, detect=detect).pack(picture)
+            case Watch(seconds):
+                self.live.lease(seconds)
+                return Reply(to).pack()
             case Automatic(on):
                 self._updates.set_automatic(on)
                 return Reply(to).pack()

@@ -119,6 +119,11 @@ class Connection:
             return session.publish(topic, payload, qos, retain, DATED_EXPIRY if dated else None)
         return failed(Offline(self.problem or f"not connected to {self.address}"))
 
+    def publish_unqueued(self, topic: str, payload: bytes) -> Future[None]:
+        """At QoS 0, so that the broker keeps it for nobody. The future ends when it has arrived."""
+        session, sent = self._session, self.publish(topic, payload, qos=0)
+        return session.round_trip() if session and not (sent.done() and sent.exception()) else sent
+
     def publish_state(self, topic: str, payload: bytes, *, qos: int = 1) -> Future[None]:
         """Publish a retained message that nobody waits for. A refusal shows in `problems`."""
         if len(payload) > (room := self.room(topic)):

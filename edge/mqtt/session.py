@@ -162,11 +162,15 @@ class Session:
             topic, payload, min(qos, limits.qos), retain and limits.retain, properties
         )
         answer = self._answer(sent.mid)
-        if qos > limits.qos:  # no PUBACK will come, but an answer to a later packet shows as much
-            answer = self._answer(self.client.unsubscribe(UNUSED_TOPIC)[1] or 0)
+        if qos > limits.qos:
+            answer = self.round_trip()
         if not self._ended:
             self._sent.append((answer if qos else None, len(payload)))
         return answer
+
+    def round_trip(self) -> Future[None]:
+        """Ends once the broker has read all that was sent before. It stands in for a PUBACK."""
+        return self._answer(self.client.unsubscribe(UNUSED_TOPIC)[1] or 0)
 
     def leave(self) -> None:
         """Disconnect cleanly, so the broker does not publish the will."""

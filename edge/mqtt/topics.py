@@ -51,6 +51,10 @@ def reply(device: str, camera: str) -> str:
     return f"{ROOT}/{device}/{camera}/reply"
 
 
+def live(device: str, camera: str) -> str:
+    return f"{ROOT}/{device}/{camera}/live"
+
+
 def verdicts(device: str, camera: str) -> str:
     return f"{ROOT}/{device}/{camera}/verdicts"
 

@@ -134,11 +134,12 @@ class Watcher:
         self.pipeline.take_over(earlier.pipeline)
         self._stretch = -1  # the first frame follows a break
 
-    def picture(self) -> tuple[bytes, Detect]:
+    def picture(self, side: int | None = None) -> tuple[bytes, Detect]:
         """The present view as a JPEG, and the settings that masked it. Any thread may ask."""
         frame, detect, (state, _) = self.frame, self.pipeline.settings, self.reader.status
         if not frame or state != "ok":
             raise UserError(f"the camera gives no picture: it is {state}")
+        frame = frame.reduced(side) if side else frame
         return jpeg(blank(frame.colour(), detect)), detect
 
     def finish(self) -> None:

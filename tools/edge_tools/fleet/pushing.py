@@ -87,7 +87,7 @@ class Pusher:
         used, note = [state.counter], ""
         asked = change.changes() if isinstance(change, Update) else Patch()
         pending = Patch()  # what a waiting update would do to the settings
-        if waiting and not _outcome(state, message_id(waiting)):
+        if waiting and not outcome_of(state, message_id(waiting)):
             earlier, earlier_bundle = self._own(target, waiting)
             used += [earlier.counter] if earlier else []
             note = "it replaces a command that was still waiting"
@@ -152,7 +152,7 @@ class Pusher:
 
     def _follow(self, delivery: Delivery, late: bool) -> None:
         before = delivery.words
-        outcome = _outcome(self._state(delivery.target), delivery.message)
+        outcome = outcome_of(self._state(delivery.target), delivery.message)
         if outcome and outcome.result != "on_trial":
             delivery.words, delivery.finished = outcome.words(), True
             delivery.good = outcome.result == "confirmed"
@@ -206,5 +206,6 @@ def _check_replaceable(waiting: bytes, state: State, asked: Patch) -> None:
             )
 
 
-def _outcome(state: State, message: str | None) -> Outcome | None:
+def outcome_of(state: State, message: str | None) -> Outcome | None:
+    """What the camera has said of the command with this id, if anything."""
     return next((one for one in (state.accepted, state.refused) if one and one.to == message), None)

@@ -99,17 +99,20 @@ class Remote:
     ) -> None:
         self.connection, self._key, self.target = connection, key, target
         self._counter = 0
-        self._replies: SimpleQueue[bytes] = SimpleQueue()
-        connection.subscribe(topics.reply(*target), lambda one: self._replies.put(one.payload))
+        self._awaited: str | None = None  # the id of the request that is on its way
+        self._replies: SimpleQueue[tuple[Reply, bytes]] = SimpleQueue()
+        connection.subscribe(topics.reply(*target), self._hear)
 
-    def ask(self, request: Request, attached: bytes = b"") -> tuple[Reply, bytes]:
+    def ask(
+        self, request: Request, attached: bytes = b"", *, seconds: float | None = None
+    ) -> tuple[Reply, bytes]:
+        """Waits `seconds` for the reply; by default, as long as a slow link may need."""
         for _ in range(MAX_TRIES):
             self._counter = next_counter(self._counter)
             payload = sign(self._key, *self.target, self._counter, request, attached)
+            self._awaited = message_id(payload)
             send(self.connection, topics.request(*self.target), payload)
-            reply, body = self._await(
-                message_id(payload), ANSWER_SECONDS + len(attached) / SLOW_LINK
-            )
+            reply, body = self._await(seconds or ANSWER_SECONDS + len(attached) / SLOW_LINK)
             if reply.counter is None:
                 break
             self._counter = reply.counter
@@ -133,11 +136,18 @@ class Remote:
             if not part or reply.size > MAX_FILE_BYTES:
                 raise UserError(f"{self.target}: the {name} is cut short or too large to fetch")
 
-    def _await(self, request: str, seconds: float) -> tuple[Reply, bytes]:
+    def _hear(self, message: Incoming) -> None:
+        """Other clients' replies come on the same topic, and must not pile up here."""
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            reply, body = Reply.unpack(message.payload)
+            if reply.to == self._awaited:
+                self._replies.put((reply, body))
+
+    def _await(self, seconds: float) -> tuple[Reply, bytes]:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
-            with suppress(Empty, msgspec.DecodeError, UnicodeDecodeError):
-                reply, body = Reply.unpack(self._replies.get(timeout=left))
-                if reply.to == request:
+            with suppress(Empty):
+                reply, body = self._replies.get(timeout=left)
+                if reply.to == self._awaited:  # or it came too late for an earlier request
                     return reply, body
         raise UserError(f"{self.target} did not answer within {seconds:.0f} s")
