@@ -13,6 +13,7 @@ class Walker:
     def __init__(self, settings, at=0.2 + 0.5j, label="person"):
         self.pipeline, self.at, self.label = Pipeline(None, settings), at, label
         self.id, self.time, self.alerts, self.crossings = 1, 0.0, [], []
+        self.errors = 0, 0, 0, 0  # added to the sides of its box
 
     def go(self, seconds, velocity=0j, *, seen=True):
         for _ in range(round(seconds / STEP_SECONDS)):
@@ -21,6 +22,7 @@ class Walker:
             tracks, (x, y) = np.zeros(int(seen), TRACK), (self.at.real, self.at.imag)
             tracks["id"], tracks["label"] = self.id, LABELS.index(self.label)
             tracks["box"] = x - 0.03, y - 0.1, x + 0.03, y + 0.1
+            tracks["box"] += self.errors
             tracks["velocity"] = velocity.real, velocity.imag
             result = self.pipeline.judge(Observation(self.time, 1, tracks=tracks))
             self.alerts += result.alerts

@@ -22,6 +22,10 @@ HANDOVER_RATIO = 2.0  # by which their heights may differ
 State = TypeVar("State")
 
 
+def dot(first: complex, second: complex) -> float:
+    return (first * second.conjugate()).real
+
+
 class Sighting(NamedTuple):
     """An object at one step. Points are `across + down * 1j`, in picture widths."""
 
@@ -63,6 +67,7 @@ class Followed(Generic[State]):
     last: Sighting
     state: State  # the caller's
     unseen: float = 0.0  # seconds of watching since `last`
+    interval: float = 0.0  # and between `last` and the sighting before
     proven: bool = False  # it has come further than leaves and ripples sway
     travel: complex = 0j  # the sum of its velocities, which a box that jumps does not change
     votes: Counter[Label] = field(default_factory=Counter)
@@ -78,7 +83,7 @@ class Followed(Generic[State]):
         return bool(self.unseen) and self.last.at_rim and not self.last.resting
 
     def see(self, now: Sighting, label: Label | None, seconds: float) -> None:
-        self.last, self.unseen = now, 0.0
+        self.last, self.interval, self.unseen = now, self.unseen + seconds, 0.0
         if label:
             self.votes[label] += 1
         self.travel += now.velocity * seconds
@@ -123,7 +128,7 @@ def _resembles(lost: Followed, now: Sighting) -> bool:
     """Where one car vanishes in the distance another appears, but it comes the other way."""
     last = lost.last
     small, large = sorted((last.size.imag, now.size.imag))
-    same_way = last.resting or (last.velocity * now.velocity.conjugate()).real >= 0
+    same_way = last.resting or dot(last.velocity, now.velocity) >= 0
     return same_way and large <= HANDOVER_RATIO * small and not lost.has_left
 
 

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from edge.config.detect import Line
 from edge.core.kinds import Label
-from edge.detectors.rules.following import Followed, Follower, Sighting
+from edge.detectors.rules.following import Followed, Follower
+from edge.detectors.rules.steadying import SteadyBox
 from edge.vision.observation import Observation
 
 # Distances are shares of the shorter side of an object's box. The box of somebody who stands on a
 # line wobbles, and jumps when a passer-by joins it, but neither lasts, nor shows in its velocity.
 CLEARANCE, DWELL_SECONDS = 0.05, 0.9  # so far past the line for so long is a crossing
 BRISK_SPEED, BRISK_CLEARANCE = 0.7, 0.15  # what goes across so fast, a second, need not dwell
-MIN_APPROACH = 0.7  # that its velocity must have carried it towards the other side
+MIN_APPROACH = 0.45  # that its velocity must have carried it towards the other side
 
 
 class Crossing(NamedTuple):
@@ -40,22 +41,29 @@ class Sides:
 
     passages: dict[Line, _Passage] = field(default_factory=dict)
     waiting: dict[str, str] = field(default_factory=dict)  # line -> direction, until it is proven
-    begun: bool = False
+    box: SteadyBox | None = None
 
     def crossed(
         self, one: Followed, lines: Sequence[Line], seconds: float
     ) -> list[tuple[str, str]]:
         """The name and direction of each line that it has now crossed."""
+        if not lines:
+            self.box = SteadyBox(one.last.middle, one.last.size)
+            return []
+        if self.box:
+            self.box.see(one.last, one.interval)
+            origin = self.box
+        else:
+            origin, self.box = (SteadyBox(at.middle, at.size) for at in (one.first, one.last))
         for line in lines:
             if line not in self.passages:
-                start, _ = _relative(one.last if self.begun else one.first, line)
-                travel = one.travel - (0 if self.begun else one.last.middle - one.first.middle)
+                start, _ = _relative(origin, one.last.aspect, line)
+                travel = one.travel - (self.box.middle - origin.middle)
                 self.passages[line] = _Passage(1 if start.imag > 0 else -1, start, travel)
-            direction = _advance(self.passages[line], one, line, seconds)
+            direction = _advance(self.passages[line], one, self.box, line, seconds)
             # To and fro before it is proven cancels out.
             if direction and not self.waiting.pop(line.name, None):
                 self.waiting[line.name] = direction
-        self.begun = True
         if not (one.proven and self.waiting):
             return []
         crossed, self.waiting = list(self.waiting.items()), {}
@@ -89,16 +97,18 @@ def forget_other_lines(sides: Sides, lines: Sequence[Line]) -> None:
     sides.waiting = {name: way for name, way in sides.waiting.items() if name in kept}
 
 
-def _relative(now: Sighting, line: Line) -> tuple[complex, complex]:
+def _relative(box: SteadyBox, aspect: float, line: Line) -> tuple[complex, complex]:
     """The object's point in the line's own axes, and the line as a vector in the picture."""
-    start, end = (complex(x, y * now.aspect) for x, y in line.points)
-    point = now.middle + (now.size.imag / 2 * 1j if line.feet else 0)
+    start, end = (complex(x, y * aspect) for x, y in line.points)
+    point = box.middle + (box.size.imag / 2 * 1j if line.feet else 0)
     return (point - start) * abs(end - start) / (end - start), end - start
 
 
-def _advance(passage: _Passage, one: Followed, line: Line, seconds: float) -> str | None:
+def _advance(
+    passage: _Passage, one: Followed, box: SteadyBox, line: Line, seconds: float
+) -> str | None:
     """The direction, if this step completes a crossing."""
-    (point, vector), size = _relative(one.last, line), min(one.last.size.real, one.last.size.imag)
+    (point, vector), size = _relative(box, one.last.aspect, line), min(box.size.real, box.size.imag)
     before, moved = passage.point, (one.travel - passage.travel) * abs(vector) / vector
     passage.point, passage.travel = point, one.travel
     passage.approach = max(passage.approach - passage.side * moved.imag, 0.0)

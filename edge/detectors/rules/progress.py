@@ -41,6 +41,8 @@ class Progress:
         """Each reading goes on to a next word, or stays on its last one, or is broken."""
         _, words, automaton = rule
         before = self.readings
+        if stride.swapped:  # the headings so far may be another object's
+            before = {state: one for state, one in before.items() if one.slant is None}
         self.readings = {
             state: one for state, one in before.items() if not _breaks(stride, words[one.symbol])
         }

@@ -46,6 +46,18 @@ def test_one_who_stands_on_the_line_is_counted_once_however_the_box_wobbles():
     assert walker.go(3, 0.1).crossings == [RIGHT]
 
 
+@pytest.mark.parametrize(
+    ("start", "errors"),
+    [(0.3, (0, 0, 0, 0.15)), (0.93, (0.04, 0.15, 0, 0))],
+    ids=["it takes in a neighbour", "it shrinks at the edge"],
+)
+def test_a_box_that_jumps_over_a_line_beside_the_path_is_no_crossing(start, errors):
+    beside = Line("kerb", ((0, 0.55), (1, 0.55)))
+    walker = Walker(Detect(lines=(beside,)), start - 0.2 + 0.45j).go(2, 0.1 + 0.025j)
+    walker.errors = errors
+    assert walker.go(1, 0.02 + 0.015j).crossings == []
+
+
 def test_a_crossing_behind_a_post_counts_although_the_id_changes():
     walker = Walker(COUNTING).go(2.6, 0.1).go(1, 0.1, seen=False)
     walker.id = 2

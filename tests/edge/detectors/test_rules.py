@@ -11,6 +11,7 @@ from edge.vision.observation import STEP_SECONDS, TRACK, Observation
 from edge_tools.simulator.plaza import Plaza
 from edge_tools.simulator.traffic import Event
 from tests.helpers.simulated import alerts
+from tests.helpers.walkers import Walker
 
 U_TURN = "up up (left | right)? down down"
 BACK = "down down (left | right)? up up"
@@ -119,10 +120,21 @@ def test_rules_that_end_together_are_all_reported():
     assert met(rules, leg(UP)) == {"a", "b", "c"}
 
 
-@pytest.mark.parametrize("hour", [12, 23])
-def test_with_no_bundle_a_simulated_u_turn_is_the_only_one_in_the_traffic(hour):
+def test_a_track_that_passes_to_an_object_going_the_other_way_is_no_u_turn():
+    def raised(*, jump=0j, wait=2, speed=0.05):
+        walker = Walker(Detect(rules={"u_turn": U_TURN}), 0.5 + 0.7j).go(0.3 / speed, UP * speed)
+        walker.go(wait).at += jump
+        return walker.go(0.3 / speed, DOWN * speed).raised
+
+    assert raised() and raised(wait=0)
+    assert not raised(jump=0.08) and not raised(wait=0, speed=0.15)
+
+
+# With seed 22, the track of a car that leaves the queue passes to one that enters the picture.
+@pytest.mark.parametrize(("seed", "hour"), [(4, 12), (4, 23), (22, 12)])
+def test_with_no_bundle_a_simulated_u_turn_is_the_only_one_in_the_traffic(seed, hour):
     event = Event("u_turn", 40)
-    plaza = Plaza(4, [event], hour=hour)
+    plaza = Plaza(seed, [event], hour=hour)
     # The road runs from side to side; turned a quarter, the car comes up the picture.
     frames = ((np.rot90(picture, -1), time) for picture, time in plaza.frames(90))
     (alert,) = alerts(None, frames, Detect(rules={"u_turn": U_TURN, "back": BACK}))
