@@ -56,9 +56,12 @@ class Clip:
     rate: float  # frames a second; a video's own timestamps come first
     images: tuple[Path, ...] = ()
 
-    def frames(self, warn: Warn = log.warning) -> Iterator[Frame]:
-        """Every frame that can be read, at rising times from 0. Damage goes to `warn`."""
-        return self._image_frames(warn) if self.images else self._video_frames(warn)
+    def frames(self, warn: Warn = log.warning, threads: int = 1) -> Iterator[Frame]:
+        """Every frame that can be read, at rising times from 0. Damage goes to `warn`.
+
+        More `threads` decode the same pictures sooner, for a little more CPU.
+        """
+        return self._image_frames(warn) if self.images else self._video_frames(warn, threads)
 
     def frame_at(self, seconds: float) -> Frame | None:
         """The frame at this time, found by seeking; None where the file does not allow that."""
@@ -93,9 +96,9 @@ class Clip:
         if unread:
             warn(f"{self.path}: skipped {len(unread)} unreadable image(s), first {unread[0]}")
 
-    def _video_frames(self, warn: Warn) -> Iterator[Frame]:
+    def _video_frames(self, warn: Warn, threads: int) -> Iterator[Frame]:
         with open_video(self.path) as container:
-            stream = picture_stream(container, self.path)
+            stream = picture_stream(container, self.path, threads)
             clock = Clock(float(stream.time_base or 0), 1 / self.rate)
             damaged, length, raw = False, 0, is_raw(container)
             aspect = _aspect(stream)

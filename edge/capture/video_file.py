@@ -67,7 +67,7 @@ def open_video(path: Path) -> InputContainer:
     raise UserError(f"{path} is not a video, or its pictures have {TOO_LARGE}")
 
 
-def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
+def picture_stream(container: InputContainer, path: Path, threads: int = 1) -> av.VideoStream:
     for stream in container.streams.video:
         cover = stream.disposition & av.stream.Disposition.attached_pic
         # FFmpeg offers to play any text file as a film of a terminal.
@@ -76,7 +76,7 @@ def picture_stream(container: InputContainer, path: Path) -> av.VideoStream:
             if decoder.width * decoder.height > MAX_PIXELS:
                 raise UserError(f"{path} is {decoder.width}x{decoder.height}: {TOO_LARGE}")
             decoder.options = {"max_pixels": str(MAX_PIXELS)}  # a header may understate the size
-            decoder.thread_count = 1  # more threads cost more CPU for each frame
+            decoder.thread_count, decoder.thread_type = threads, "FRAME"
             return stream
     raise UserError(f"{path} is not a video")
 

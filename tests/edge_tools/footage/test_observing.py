@@ -1,5 +1,6 @@
 import threading
 
+import psutil
 import pytest
 
 from edge.capture.footage import find_clips
@@ -25,6 +26,21 @@ def test_any_number_of_workers_gives_the_same_recordings_in_order(clips):
     assert [one.name for one in together] == sorted(one.name for one in together)
     assert [one.to_bytes() for one in together] == [one.to_bytes() for one in alone]
     assert sum(seen) == pytest.approx(18, abs=1.5)
+
+
+def test_one_clip_is_decoded_on_all_cores_with_the_same_result(clips):
+    def observed(workers):
+        before, threads = {one.id for one in psutil.Process().threads()}, set()
+
+        def count(_):
+            threads.update(one.id for one in psutil.Process().threads())
+
+        made = [one.to_bytes() for one in observing.recordings(clips[:1], count, workers)]
+        return made, len(threads - before)
+
+    (alone, few), (together, many) = observed(1), observed(4)
+    assert together == alone
+    assert many - few >= 4
 
 
 def test_a_failure_reaches_the_caller_and_stops_the_workers(clips):

@@ -15,6 +15,7 @@ from edge.vision.masks import NO_MASKS, Masks
 from edge.vision.observer import Observer
 
 AHEAD = 60  # packed recordings, an hour of footage, that a clip may hold until its turn comes
+MAX_DECODING_THREADS = 16  # FFmpeg's own limit
 POLL_SECONDS = 0.1  # seconds between a blocked worker's checks of whether it is still wanted
 
 Advance = Callable[[float], None]  # told of each further stretch of footage seen, in seconds
@@ -47,9 +48,11 @@ def recordings(
 ) -> Iterator[Recording]:
     """The clips' recordings in order, observed on all cores.
 
-    Threads are enough, as decoding and the kernels release the interpreter's lock.
+    Threads are enough, as decoding and the kernels release the interpreter's lock. One thread
+    observes each clip from start to end. A clip that is most of the footage is decoded by several.
     """
     workers = workers or os.cpu_count() or 1
+    seconds_a_core = sum(clip.seconds or 1 for clip in clips) / workers
     abandoned = threading.Event()
 
     def put(packed: Packed, item: bytes | None) -> None:
@@ -61,7 +64,9 @@ def recordings(
 
     def work(clip: Clip, packed: Packed) -> None:
         try:
-            frames = takewhile(lambda _: not abandoned.is_set(), clip.frames())
+            cores = round((clip.seconds or 1) / seconds_a_core)
+            threads = min(cores + 1, MAX_DECODING_THREADS) if cores > 1 else 1  # one is a spare
+            frames = takewhile(lambda _: not abandoned.is_set(), clip.frames(threads=threads))
             for recording in observe(clip.name, frames, advance, masks):
                 put(packed, recording.to_bytes())
         finally:
