@@ -47,6 +47,17 @@ def test_no_vehicle_drives_through_another(kind):
     assert not traffic.actors
 
 
+def test_roadworks_move_a_lane_and_a_nudge_moves_everything():
+    def boxes(**changes):
+        plaza = Plaza(1, [Event("wrong_way", -4), Event("intruder", -5)], **changes)
+        pictures(plaza, 2)
+        return np.array([truth.boxes[1.5] for truth in plaza.truth.values()])
+
+    car, walker = boxes(roadworks=0) - boxes()
+    assert car[0] > 0.05 and not walker.any()
+    assert (boxes(nudge=1) - boxes())[:, 0] == pytest.approx(0.055, abs=0.02)
+
+
 def test_video_is_h264_with_every_frame_on_time(tmp_path):
     write_video(tmp_path / "plaza.mp4", Plaza().frames(1, colour=True))
     with av.open(tmp_path / "plaza.mp4") as video:

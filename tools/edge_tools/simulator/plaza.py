@@ -1,8 +1,10 @@
 """The toll plaza as a camera sees it, with the ground truth of each scripted event."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import av
@@ -45,32 +47,55 @@ class Truth:
 
 
 class Plaza:
-    """The same arguments give the same frames. `hour` is the time of day of the first."""
+    """The same arguments give the same frames.
 
-    def __init__(self, seed: int = 0, events: Sequence[Event] = (), *, hour: float = 12.0) -> None:
-        self._seed, self._hour = seed, hour
+    `hour` is the time of day of the first, or a function from each frame's time to its hour.
+    From the time `roadworks` the outer open lane is moved, and from `nudge` the camera is.
+    """
+
+    def __init__(
+        self,
+        seed: int = 0,
+        events: Sequence[Event] = (),
+        *,
+        hour: float | Callable[[float], float] = 12.0,
+        roadworks: float = math.inf,
+        nudge: float = math.inf,
+    ) -> None:
+        self._seed, self._roadworks, self._nudge = seed, roadworks, nudge
+        self._hour = hour if callable(hour) else lambda time: hour + time / 3600
         self.truth = {event: Truth(event) for event in events}  # filled in as frames are made
 
     def frames(
         self, seconds: float, *, fps: int = 10, width: int = 320, colour: bool = False
     ) -> Frames:
         """Grey or BGR pictures, 16 by 9."""
-        layers = [scenery.ground(width), scenery.lamplight(width)]
-        ground, lamps = layers if colour else [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in layers]
-        stage = Stage(scenery.CAMERA, ground, lamps, self._seed)
+
+        @cache
+        def stage_for(roadworks: bool, nudged: bool) -> Stage:
+            camera = scenery.NUDGED if nudged else scenery.CAMERA
+            ground = scenery.ground(width, camera, roadworks=roadworks)
+            layers = [ground, scenery.lamplight(width, camera)]
+            ground, lamps = (x if colour else cv2.cvtColor(x, cv2.COLOR_BGR2GRAY) for x in layers)
+            return Stage(camera, ground, lamps, self._seed)
+
         traffic = Traffic(self._seed, list(self.truth))
         for index in range(-WARM_UP_SECONDS * fps, round(seconds * fps)):
             time = index / fps
-            darkness = float(np.interp((self._hour + time / 3600) % 24, HOURS, DARKNESS))
+            darkness = float(np.interp(self._hour(time) % 24, HOURS, DARKNESS))
+            roadworks = time >= self._roadworks
+            if time >= self._roadworks - WARM_UP_SECONDS:  # so the old lane is empty by then
+                traffic.divert()
             traffic.advance(time, 1 / fps, busy=1 - darkness * (1 - NIGHT_TRAFFIC))
             if index < 0:
                 continue
-            for actor in traffic.actors:
-                if actor.event and actor.in_event and (box := stage.box(actor.placed)):
-                    self.truth[actor.event].boxes[time] = box
+            stage = stage_for(roadworks, time >= self._nudge)
+            for event, placed in traffic.happening().items():
+                if box := stage.box(placed):
+                    self.truth[event].boxes[time] = box
+            solids = [*scenery.FIXTURES, *(scenery.CONES if roadworks else ()), *traffic.scene()]
             # The camera stands beside the road, so a nearer lane hides all of a further one.
-            scene = sorted([*scenery.FIXTURES, *traffic.scene()], key=lambda p: (round(p.x), -p.y))
-            yield stage.frame(scene, darkness), time
+            yield stage.frame(sorted(solids, key=lambda p: (round(p.x), -p.y)), darkness), time
 
 
 def write_video(path: Path, frames: Iterable[tuple[np.ndarray, float]], fps: int = 10) -> None:

@@ -12,12 +12,22 @@ from edge_tools.simulator.stage import FULL_LIGHT, SUPERSAMPLING, Placed
 from edge_tools.simulator.vehicles import BLUE, GLASS, RED, SILVER, WHITE, YELLOW
 
 CAMERA = Camera((17, -4, 16), yaw=35, pitch=27, view=52)
+NUDGED = Camera((17, -4, 16), yaw=38, pitch=28, view=52)  # the picture moves by 5% and 3%
 TOLL_LANES = (-2.0, -8.0)  # x of each; their traffic comes towards the camera and stops to pay
 OPEN_LANES = (2.0, 6.0)  # their traffic drives away without stopping
+# Roadworks divert the outer open lane over the verge: the corners of its middle line.
+DIVERSION_X, DIVERSION_Y = (6.0, 12.0, 12.0, 6.0), (12.0, 22.0, 32.0, 44.0)
 NEAR, FAR = -2.0, 84.0  # y at which the road is out of the picture
 BARRIER = 21.0  # y
 STREET_LAMPS = ((-5, 24), (-11, 24), (8, 18), (8, 42), (-11, 52))  # where their light falls
 ASPHALT, GRASS, CONCRETE, PAINT = (104, 100, 98), (72, 122, 98), (165, 170, 172), (222, 226, 226)
+ORANGE = (30, 110, 240)
+
+
+def diverted(y: float) -> tuple[float, float]:
+    """The diversion's x at this y, and its heading there in radians to the left of the y axis."""
+    behind, here, ahead = np.interp((y - 2, y, y + 2), DIVERSION_Y, DIVERSION_X).tolist()
+    return (behind + here + ahead) / 3, math.atan2(behind - ahead, 4)
 
 
 def paint_ground(
@@ -52,7 +62,7 @@ def _ground_coordinates(camera: Camera, width: int) -> np.ndarray:
 
 
 @cache
-def ground(width: int) -> np.ndarray:
+def ground(width: int, camera: Camera = CAMERA, *, roadworks: bool = False) -> np.ndarray:
     far, worn = FAR + 40, (94, 91, 89)
     patches = [(-13.0, 9.2, 0.0, far, CONCRETE), (-12.2, 8.4, 0, far, ASPHALT)]
     for lane in (*TOLL_LANES, *OPEN_LANES):
@@ -62,13 +72,20 @@ def ground(width: int) -> np.ndarray:
     patches += [(3.94, 4.06, y, y + 2.5, PAINT) for y in range(0, int(far), 7)]
     patches += [(-5.06, -4.94, y, y + 2.5, PAINT) for y in range(35, int(far), 7)]
     patches += [(x - 1.7, x + 1.7, BARRIER + 0.5, BARRIER + 0.9, PAINT) for x in TOLL_LANES]
-    return paint_ground(CAMERA, width, patches)
+    if roadworks:
+        for y in np.arange(10, 46, 0.25):
+            x = diverted(y)[0]
+            patches += [
+                (x - 1.9, x + 1.9, y, y + 0.3, YELLOW),
+                (x - 1.8, x + 1.8, y - 0.1, y + 0.3, worn),
+            ]
+    return paint_ground(camera, width, patches)
 
 
 @cache
-def lamplight(width: int) -> np.ndarray:
+def lamplight(width: int, camera: Camera = CAMERA) -> np.ndarray:
     """What the street lamps add to the light map at night."""
-    x, y = _ground_coordinates(CAMERA, width)
+    x, y = _ground_coordinates(camera, width)
     pools = sum(
         (1 + ((x - at_x) ** 2 + (y - at_y) ** 2) / 70) ** -1.5 for at_x, at_y in STREET_LAMPS
     )
@@ -111,5 +128,13 @@ def _office() -> Solid:
     return Solid([walls, Block((-3.4, 3.4), (-6.4, 6.4), (3, 4.4), (70, 82, 140), (2, 2, 3.3))])
 
 
-BOOTH = _booth()
+def _cone() -> Solid:
+    cone = Block((-0.25, 0.25), (-0.25, 0.25), (0, 0.8), ORANGE, (0.2, 0.2, 0.2))
+    for side in (cone.left, cone.right, cone.front, cone.back):
+        side.mark((0, 1), (0.4, 0.65), WHITE)
+    return Solid([cone])
+
+
+BOOTH, CONE = _booth(), _cone()
+CONES = tuple(Placed(CONE, OPEN_LANES[1], y) for y in range(19, 39, 4))  # close the old lane
 FIXTURES = (Placed(_office(), -20, 32), *(Placed(BOOTH, x - 3, BARRIER + 3) for x in TOLL_LANES))

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
-from edge_tools.simulator.scenery import BARRIER, FAR, NEAR, OPEN_LANES, TOLL_LANES, arm
+from edge_tools.simulator import walker
+from edge_tools.simulator.scenery import BARRIER, FAR, NEAR, OPEN_LANES, TOLL_LANES, arm, diverted
 from edge_tools.simulator.shapes import Solid
 from edge_tools.simulator.stage import Placed
 from edge_tools.simulator.vehicles import CARS, LORRIES, VANS
@@ -28,9 +29,10 @@ class Event:
     """Something scripted. Its car sets off at `at`, just outside the picture.
 
     A `stop` on the open road, and a `queue` behind a driver at the booth, last for `seconds`.
+    An `intruder` has no car, and crosses the road on foot.
     """
 
-    kind: Literal["wrong_way", "speeding", "stop", "u_turn", "queue"]
+    kind: Literal["wrong_way", "speeding", "stop", "u_turn", "queue", "intruder"]
     at: float
     seconds: float = 30.0
 
@@ -46,15 +48,18 @@ class Vehicle:
     wait: float = 0.0  # seconds left to wait there
     event: Event | None = None
     turned: float = 0.0  # radians, of a U-turn
+    diverted: bool = False
 
     def __post_init__(self) -> None:
         self.speed, self.half_length = self.cruise, float(self.solid.outline[:, 1].max())
 
     @property
     def placed(self) -> Placed:
-        return Placed(
-            self.solid, self.x, self.y, math.pi * (self.direction < 0) + self.turned, True
-        )
+        x, heading = self.x, math.pi * (self.direction < 0) + self.turned
+        if self.diverted:
+            middle, bend = diverted(self.y)
+            x, heading = x - OPEN_LANES[1] + middle, heading + bend
+        return Placed(self.solid, x, self.y, heading, True)
 
     @property
     def in_event(self) -> bool:
@@ -95,13 +100,16 @@ class Lane:
     def __init__(self, x: float, seed: int) -> None:
         self.x, self.toll = x, x in TOLL_LANES
         self.vehicles: list[Vehicle] = []  # from the front of the line
+        self.diverted = False
         self.arm = 0.0  # degrees by which the barrier is raised
         self._random = Random(f"{seed} {x}")
 
     def new_vehicle(self, solid: Solid, event: Event | None = None) -> Vehicle:
         pace = 1 if event else self._random.gauss(0.9 if solid in LORRIES else 1, 0.08)
         if not self.toll:
-            return Vehicle(solid, self.x, NEAR, 1, CRUISE * pace, event=event)
+            return Vehicle(
+                solid, self.x, NEAR, 1, CRUISE * pace, event=event, diverted=self.diverted
+            )
         pay = self._random.lognormvariate(math.log(PAY_SECONDS), 0.47)
         return Vehicle(solid, self.x, FAR, -1, CRUISE * pace, BARRIER + 1, pay, event)
 
@@ -136,14 +144,26 @@ class Traffic:
         self._coming = sorted(events, key=lambda event: event.at)
         self._random = Random(seed)
         self.actors: list[Vehicle] = []  # the cars of scripted events, while on the road
+        self.walkers: dict[Event, Placed] = {}
+
+    def divert(self) -> None:
+        """From now on, vehicles that enter the outer open lane take the diversion."""
+        self._lanes[OPEN_LANES[1]].diverted = True
+
+    def happening(self) -> dict[Event, Placed]:
+        """The scripted events that are going on, each with its car or walker."""
+        cars = {one.event: one.placed for one in self.actors if one.event and one.in_event}
+        return cars | self.walkers
 
     def advance(self, time: float, seconds: float, busy: float = 1.0) -> None:
         """Move on by `seconds`, to `time`. `busy` scales the number of arrivals."""
         while self._coming and self._coming[0].at <= time:
             self._begin(self._coming.pop(0))
         self.actors = [actor for actor in self.actors if NEAR <= actor.y <= FAR]
+        walking = {event: walker.placed(time - event.at) for event in self.walkers}
+        self.walkers = {event: placed for event, placed in walking.items() if placed}
         events = [event for event in self._coming if event.at - time < CLEARING_SECONDS]
-        events += [actor.event for actor in self.actors if actor.event]
+        events += [actor.event for actor in self.actors if actor.event] + list(self.walkers)
         closed = {x for event in events if event.kind != "queue" for x in _lanes_for(event)}
         for x, lane in self._lanes.items():
             if x not in closed:
@@ -152,9 +172,13 @@ class Traffic:
 
     def scene(self) -> list[Placed]:
         placed = [vehicle.placed for lane in self._lanes.values() for vehicle in lane.vehicles]
+        placed += self.walkers.values()
         return placed + [Placed(arm(round(self._lanes[x].arm)), x, BARRIER) for x in TOLL_LANES]
 
     def _begin(self, event: Event) -> None:
+        if event.kind == "intruder":
+            self.walkers[event] = walker.START
+            return
         lane = self._lanes[_lanes_for(event)[0]]
         car = lane.new_vehicle(self._random.choice(CARS), event)
         match event.kind:
@@ -174,6 +198,8 @@ class Traffic:
 
 def _lanes_for(event: Event) -> tuple[float, ...]:
     """The lane that its car sets off in, then any others that it crosses."""
+    if event.kind == "intruder":
+        return (*TOLL_LANES, *OPEN_LANES)
     if event.kind == "u_turn":
         return (TOLL_LANES[0], *OPEN_LANES)
     return (TOLL_LANES[0],) if event.kind == "queue" else (OPEN_LANES[1],)
