@@ -44,7 +44,7 @@ class Schedules(NamedTuple):
         }
         text = settings.schedule
         camera = parse(text, "schedule") if isinstance(text, str) else ALWAYS
-        zone = _zone(settings.time_zone) if settings.time_zone else None
+        zone = zone_named(settings.time_zone) if settings.time_zone else None
         if camera == ALWAYS and not (kinds or rules):
             return None
         if zone is None:
@@ -81,7 +81,7 @@ def posix_time(text: str, settings: Detect) -> float:
         if ":" not in text and "T" not in text:
             raise ValueError
         if time.tzinfo is None:
-            time = time.replace(tzinfo=_zone(settings.time_zone or "UTC"))
+            time = time.replace(tzinfo=zone_named(settings.time_zone or "UTC"))
             if time.utcoffset() != time.replace(fold=1).utcoffset():
                 raise UserError(f"the clocks change at {text}; add its offset, such as +01:00")
     except ValueError:
@@ -149,7 +149,7 @@ def _day(word: str) -> int:
     raise ValueError(f"{word[:30]!r} is not a day")
 
 
-def _zone(name: str) -> ZoneInfo:
+def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError):

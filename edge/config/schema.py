@@ -45,7 +45,7 @@ class Fleet(Struct, frozen=True, forbid_unknown_fields=True):
     """Who may update this device, and what it keeps for training."""
 
     keys: tuple[PublicKey, ...] = ()  # as `edgewatch keygen` prints them
-    recordings_mb: Annotated[float, Meta(ge=0, le=1e6)] = 500.0  # for all cameras; 0 keeps none
+    recordings_mb: Annotated[float, Meta(ge=0, le=1e6)] = 750.0  # for all cameras; 0 keeps none
     automatic_training: bool = False  # the hub may train the cameras that have no bundle yet
     home_assistant: bool = True  # announce the cameras to it
     unsigned_arming: bool = False  # obey whoever the broker lets write to a camera's arming topic

@@ -17,10 +17,11 @@ from edge.fleet.commands import StoreName
 from edge.fleet.counts import Counts
 from edge.fleet.link import Device, Link, RunningCamera
 from edge.fleet.masks import Inheritance
-from edge.fleet.recordings import Collector, RecordingStore, SampleStore
+from edge.fleet.recordings import Collector
 from edge.fleet.redaction import Redactor
 from edge.fleet.requests import Requests
 from edge.fleet.resending import answer_resend
+from edge.fleet.stores import Stores
 from edge.fleet.updates import Updates
 from edge.fleet.versions import Setup
 from edge.formats.recording import Recording
@@ -29,7 +30,6 @@ from edge.mqtt.connection import Connection, Incoming
 from edge.mqtt.delivery import Delivery
 from edge.pipeline import Pipeline, Result
 
-EXAMPLE_SHARE = 0.2  # of a camera's budget; by default that is room for a thousand alerts or so
 JOBS_PER_CAMERA = 32
 STOP_SECONDS = 5.0
 
@@ -49,16 +49,13 @@ class CameraAgent:
         max_bytes = config.fleet.recordings_mb * 1e6 / len(config.cameras)
         self._link, self._worker = link, link.worker
         self.arming, self.counts = Arming(link), Counts(link)
-        self.sample = SampleStore(link.folder / "recordings", max_bytes * (1 - EXAMPLE_SHARE))
-        self._stores: dict[StoreName, RecordingStore] = {
-            "recordings": self.sample,
-            "lessons": RecordingStore(link.folder / "lessons", max_bytes * EXAMPLE_SHARE),
-        }
+        stores = Stores(link.folder, max_bytes)
+        self.sample, self._stores = stores.sample, stores.named
         self.collector = Collector(link.camera, self._keep, self.sample.stride)
         self._camera, self._redactor = camera, Redactor(link, delivery, self._stores)
-        self.updates = Updates(link, self._swap, configured, inherited)
+        self.updates = Updates(link, self._swap, configured, inherited, stores.missed.reports)
         self.requests = Requests(
-            link, camera, self.collector, self._stores, self._redactor, self.updates, self.arming
+            link, camera, self.collector, stores, self._redactor, self.updates, self.arming
         )
         self._lines = self.updates.setup.detect.lines or ()
         self.counts.watch(self._lines)

@@ -18,7 +18,8 @@ MAX_SNOOZE_SECONDS = 7 * 86_400
 MAX_WATCH_SECONDS = 60  # so a hub that crashes costs a metered link little
 
 Counter = Annotated[int, Meta(ge=1, le=(1 << 63) - 1)]
-StoreName = Literal["recordings", "lessons"]  # "lessons" holds the alert examples
+UnixTime = Annotated[int, Meta(ge=0, le=1 << 35)]  # by the device's clock
+StoreName = Literal["recordings", "lessons", "recent", "missed"]  # "lessons": the alert examples
 Review = Literal["real", "false"]
 FileName = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z", max_length=128)]
 
@@ -99,6 +100,18 @@ class Offer(Action, frozen=True):
     replaces: str | None  # the id of the bundle that it was checked against
 
 
+class Missed(Action, frozen=True):
+    """Keep the observations around this time as an example of an event."""
+
+    time: UnixTime
+
+
+class Withdraw(Action, frozen=True):
+    """Take back the report of a missed event."""
+
+    time: UnixTime
+
+
 class Arm(Action, frozen=True):
     """Alert again."""
 
@@ -115,9 +128,10 @@ class Snooze(Action, frozen=True):
 
 Change = Update | Rollback
 Silencing = Arm | Disarm | Snooze
+Reporting = Missed | Withdraw
 Viewing = Clip | View | Watch  # what the hub's key may always ask
 Training = List | Fetch | Running | Offer  # and what it may ask of an automatic camera
-Request = Silencing | Record | Automatic | Viewing | Training
+Request = Silencing | Reporting | Record | Automatic | Viewing | Training
 
 
 class Command(Struct, frozen=True, forbid_unknown_fields=True):
@@ -186,6 +200,11 @@ class State(Struct, frozen=True, kw_only=True):
     automatic: bool = False  # the hub may train it
     readiness: Readiness | None = None  # these two are the bundle's, if it has them
     forecast: Rate | None = None  # at the camera's settings
+    # For each report of a missed event, false if it is withdrawn. None from a box that takes none.
+    missed: dict[UnixTime, bool] | None = None
+
+    def standing_reports(self) -> tuple[int, ...]:
+        return tuple(sorted(time for time, stands in (self.missed or {}).items() if stands))
 
 
 class Span(Struct, frozen=True):

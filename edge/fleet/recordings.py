@@ -1,6 +1,5 @@
 """Observations kept on the device for training, within a disk budget."""
 
-import calendar
 import logging
 import math
 import re
@@ -10,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
@@ -39,8 +39,8 @@ VIEW_EVERY = 10  # after those one in this many does, as pictures would be most 
 LEAD_SECONDS = 5.0  # before an event's start: what the detectors remembered when it began
 MAX_EXAMPLE_SECONDS = 30.0  # the most of an event that is kept on either side of its alert
 # A recording's name is its start in UTC, a random token and, if it is under a minute, its length.
-STAMP = "%Y%m%dT%H%M%SZ"
-_DATED, _SHORT = re.compile(r"\d{8}T\d{6}Z-"), re.compile(r"-(\d+)s\.")
+_STAMP = "%Y%m%dT%H%M%SZ"
+_DATED, _SHORT = re.compile(r"\d{8}T\d{6}Z"), re.compile(r"-(\d+)s\.")
 
 
 class RecordingStore(BoundedFolder):
@@ -118,14 +118,28 @@ class SampleStore(RecordingStore):
         self.seconds = float(sum(map(_length, self.sizes)))
         self.span = 0.0  # seconds from the start of the oldest recording to the end of the newest
         if dated := [name for name in self.sizes if _DATED.match(name)]:
-            self.span = _began(max(dated)) + _length(max(dated)) - _began(min(dated))
+            self.span = time_of(max(dated)) + _length(max(dated)) - time_of(min(dated))
         recent = islice(reversed(self.sizes.items()), MINUTES_A_DAY)
         minutes = sorted(size * SECONDS / max(_length(name), SHORTEST) for name, size in recent)
         self._busy_bytes = minutes[int(BUSY_QUANTILE * len(minutes))] if minutes else 0.0
 
 
-def _began(name: str) -> float:
-    return calendar.timegm(time.strptime(name.partition("-")[0], STAMP))
+def stamp(seconds: float) -> str:
+    """A Unix time as it stands in a file's name."""
+    return time.strftime(_STAMP, time.gmtime(seconds))
+
+
+def time_of(name: str) -> int:
+    """The Unix time in a file's name, or 0 if it has none."""
+    with suppress(ValueError):
+        if found := _DATED.search(name):
+            return int(datetime.fromisoformat(found[0]).timestamp())
+    return 0
+
+
+def span_of(name: str) -> tuple[float, float] | None:
+    """When a recording of the sample or of the recent past began and ended."""
+    return (time_of(name), time_of(name) + _length(name)) if _DATED.match(name) else None
 
 
 def _length(name: str) -> float:
@@ -153,6 +167,7 @@ class Collector:
         self._began = -math.inf  # the stream time at which the last recorded minute did
         self.seconds_left = 0.0  # of a recording that was asked for
         self._recorder = Recorder(camera)
+        self._every_minute = Recorder(camera)  # from which a missed event is cut
         self._recent: deque[Observation] = deque(maxlen=round(MAX_EXAMPLE_SECONDS / STEP_SECONDS))
         self._open: dict[str, _OpenExample] = {}
 
@@ -161,6 +176,7 @@ class Collector:
     ) -> None:
         """Take the next step. `colour` gives its frame, and is seldom called."""
         self._recent.append(observation)
+        self._store(self._every_minute.add(observation), "recent")
         for example in list(self._open.values()):
             example.steps.append(observation)
             if observation.time - example.alert.raised >= MAX_EXAMPLE_SECONDS:
@@ -191,20 +207,24 @@ class Collector:
         """Store the recording so far."""
         self._store(self._recorder.finish())
 
+    def cut_recent(self) -> None:
+        self._store(self._every_minute.finish(), "recent")
+
     def restart(self) -> None:
         """The stream broke off: nothing from before belongs with what comes after."""
         self.cut()
+        self.cut_recent()
         for alert in list(self._open):
             self._close(alert)
         self._recent.clear()
 
-    def _store(self, recording: Recording | None) -> None:
+    def _store(self, recording: Recording | None, store: StoreName = "recordings") -> None:
         if recording:
-            began = time.strftime(STAMP, time.gmtime(time.time() - recording.seconds))
+            began = stamp(time.time() - recording.seconds)
             recording.name = f"{self._camera} {began}"
             token = secrets.token_hex(3)  # keeps names apart when the clock has been set back
             length = f"-{recording.seconds:.0f}s" if recording.seconds < SECONDS - 1 else ""
-            self._keep("recordings", f"{began}-{token}{length}{SUFFIX}", recording)
+            self._keep(store, f"{began}-{token}{length}{SUFFIX}", recording)
 
     def _close(self, alert_id: str) -> None:
         example = self._open.pop(alert_id)

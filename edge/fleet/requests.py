@@ -19,6 +19,7 @@ from edge.fleet.commands import (
     Disarm,
     Fetch,
     List,
+    Missed,
     Offer,
     Record,
     Reply,
@@ -27,12 +28,15 @@ from edge.fleet.commands import (
     StoreName,
     View,
     Watch,
+    Withdraw,
 )
 from edge.fleet.link import Link, RunningCamera
 from edge.fleet.live import LivePicture
+from edge.fleet.missed import covers
 from edge.fleet.recordings import Collector, RecordingStore
 from edge.fleet.redaction import Redactor
 from edge.fleet.signing import Refused, message_id, read_grant
+from edge.fleet.stores import Stores
 from edge.fleet.updates import Updates
 from edge.mqtt import topics
 from edge.mqtt.connection import Incoming
@@ -61,14 +65,15 @@ class Requests:
         link: Link,
         camera: RunningCamera,
         collector: Collector,
-        stores: dict[StoreName, RecordingStore],
+        stores: Stores,
         redactor: Redactor,
         updates: Updates,
         arming: Arming,
     ) -> None:
         self._arming, self.live = arming, LivePicture(link, camera)
         self._link, self._camera, self._redactor = link, camera, redactor
-        self._collector, self._stores, self._updates = collector, stores, updates
+        self._collector, self._stores, self._updates = collector, stores.named, updates
+        self._missed = stores.missed
         self._path = link.folder / "requests.json"
         self._saved = _read(self._path)
         self._state, collector.seconds_left = self._saved, self._saved.record_seconds
@@ -122,6 +127,9 @@ class Requests:
             case List(store, after):
                 self._link.device.call_soon(partial(self._cut_then_list, to, store, after))
                 return None
+            case Missed() | Withdraw():
+                self._link.device.call_soon(partial(self._cut_then_report, to, command.action))
+                return None
             case Fetch(store, names):
                 return self._files(to, store, names)
             case Clip(alert, offset):
@@ -153,6 +161,27 @@ class Requests:
         names = sorted(name for name in store.sizes if name > after)[:MAX_LISTED]
         reply = Reply(to, files={name: store.sizes[name] for name in names})
         self._link.publish(topics.reply, reply.pack())
+
+    def _cut_then_report(self, to: str, request: Missed | Withdraw) -> None:
+        """On the loop. The event may be in the minute that is not stored yet."""
+        self._collector.cut_recent()
+        self._link.worker.submit(partial(self._report, to, request))
+
+    def _report(self, to: str, request: Missed | Withdraw) -> None:
+        try:
+            if isinstance(request, Withdraw):
+                self._missed.withdraw(request.time)
+            else:
+                for name in [
+                    one for one in self._stores["recent"].sizes if covers(request.time, one)
+                ]:
+                    self._redactor.before_sending("recent", name)
+                self._missed.report(request.time)
+        except (UserError, OSError) as error:
+            self._link.publish(topics.reply, Reply(to, error=str(error)).pack())
+        else:
+            self._updates.publish_state()
+            self._link.publish(topics.reply, Reply(to).pack())
 
     def _files(self, to: str, store: StoreName, names: tuple[str, ...]) -> bytes:
         sizes, body = {}, bytearray()

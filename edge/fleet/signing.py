@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import msgspec
 
 from edge.errors import UserError
-from edge.fleet.commands import Change, Command, Request, Silencing, Training, Viewing
+from edge.fleet.commands import Change, Command, Reporting, Request, Silencing, Training, Viewing
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -136,7 +136,7 @@ def verify(
 
 
 def _check_scope(action: Change | Request, automatic: bool) -> None:
-    if not isinstance(action, Silencing | Viewing | Training):
+    if not isinstance(action, Silencing | Reporting | Viewing | Training):
         raise Refused("not allowed: this needs the operator's key, not the hub's")
     if isinstance(action, Training) and not automatic:
         raise Refused("not allowed: the camera is not set to automatic training")

@@ -52,8 +52,9 @@ class Updates:
         swap: Callable[[Setup], None],
         configured: Setup,
         inherited: tuple[Ignore, ...],
+        reports: Callable[[], dict[int, bool]] = dict,  # of missed events, for the state
     ) -> None:
-        self._link, self._run = link, swap
+        self._link, self._run, self._reports = link, swap, reports
         source = link.device.config.cameras[link.camera].source
         automatic = link.device.config.fleet.automatic_training
         self._versions = Versions(link.folder, configured, source)
@@ -135,6 +136,7 @@ class Updates:
             automatic=ledger.automatic,
             readiness=info.readiness,
             forecast=forecast.at(alert_threshold(wanted.detect, forecast)) if forecast else None,
+            missed=self._reports(),
         )
         self._link.publish(topics.state, encode(state), retain=True)
 

@@ -24,7 +24,8 @@ TABLES = tuple(field.name for field in fields(Observation) if field.type is np.n
 STORED_NAMES = {"parts": "objects", "static_regions": "stills"}  # tables' names in the file
 _PART_1 = np.dtype(PART.descr[:-1])  # as format 1 stored them
 
-Verdict = Literal["ordinary", "rare"]
+# "missed" is a stretch with an event somewhere in it. No fitter learns from it.
+Verdict = Literal["ordinary", "rare", "missed"]
 
 
 class _Header(msgspec.Struct):

@@ -19,7 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 from edge.alerts.snapshot import snapshot
 from edge.config.detect import Detect
 from edge.errors import UserError
-from edge.fleet.commands import State
+from edge.fleet.commands import Missed, State, Withdraw
 from edge.formats.forecast import Rate, Readiness
 from edge.mqtt import topics
 from edge.mqtt.messages import CameraHealth, encode, tag_snapshot
@@ -514,3 +514,22 @@ def test_a_viewer_is_offered_no_marks(page, room, request):
     page.goto(room.url.replace("//", "//lobby:test-only@"))
     expect(page.locator("#user")).to_have_text("lobby (viewer)")
     expect(page.locator(".alert button:visible, .alert input:visible")).to_have_text(["Clip"])
+
+
+def test_a_missed_event_is_reported_in_the_browsers_time_zone(page, room, monkeypatch):
+    def obey(_remote, request):
+        state = encode(State(automatic=True, missed={request.time: isinstance(request, Missed)}))
+        room.gate.publish(topics.state("gate", "yard"), state, retain=True).result(PATIENCE)
+
+    monkeypatch.setattr(Remote, "ask", obey)
+    obey(None, Withdraw(0))
+    wait_for(lambda: room.hub.intake.roster.devices["gate"].states.get("yard", State()).missed)
+    page.goto(f"{room.url}#cameras?camera=gate/yard")
+    for text, note in ((MARKUP, "is not a time"), ("2020-01-01 9:05 pm", "21:05:00 JST")):
+        page.fill("#missed-when", text)
+        page.press("#missed-when", "Enter")
+        expect(page.locator("#missed-note")).to_contain_text(note)
+    expect(page.locator("#missed-list")).to_contain_text("waits for the next round")
+    page.get_by_role("button", name="Withdraw").click()
+    expect(page.locator("#missed-list li")).to_have_count(0)
+    room.gate.publish(topics.state("gate", "yard"), encode(State()), retain=True).result(PATIENCE)

@@ -1,7 +1,6 @@
 """What a candidate is fitted on, and what keeps it from being pushed."""
 
 import calendar
-import zlib
 from dataclasses import replace
 from itertools import count
 
@@ -11,7 +10,7 @@ from msgspec import structs
 from edge.formats.bundle import Scale
 from edge.pipeline import DEFAULTS
 from edge_tools.retraining.checks import objections
-from edge_tools.retraining.footage import HELD_OUT, Footage, alerts
+from edge_tools.retraining.footage import Footage, alerts, is_held_out
 from edge_tools.training.trainer import train
 from tests.helpers.simulated import recordings
 from tests.helpers.tiles import WRONG_WAY, film, traffic_bundle, traffic_recordings
@@ -26,7 +25,7 @@ def intruder():
 def store(folder, recording, *, held_out=False, hour=12):
     for number in count():
         path = folder / f"20300101T{hour:02}0000Z-{number:06}.observations"
-        if not path.exists() and (zlib.crc32(path.name.encode()) % HELD_OUT == 0) == held_out:
+        if not path.exists() and is_held_out(path.name) == held_out:
             path.write_bytes(recording.to_bytes())
             return
 
@@ -77,7 +76,7 @@ def test_a_candidate_is_held_back_if_it_is_blinder_or_noisier(tmp_path, intruder
     store(tmp_path, traffic_recordings()[1], held_out=True)
     assert against(traffic_bundle()) == []
     missed, wrong_way, too_fast = against(rescaled(100))
-    assert "miss 1 event marked real: alert a1" in missed
+    assert "miss 1 event marked real or missed: alert a1" in missed
     assert "0 of 4 made-up wrong_way events, and the running bundle catches 4" in wrong_way
     assert "0 of 4 made-up too_fast events, and the running bundle catches 4" in too_fast
     [noisier] = against(rescaled(0.001))

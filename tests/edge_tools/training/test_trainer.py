@@ -91,7 +91,7 @@ def test_footage_that_is_all_marked_ordinary_is_plain_footage():
 
 def test_training_says_when_a_real_event_is_too_like_ordinary_footage():
     bundle = train([*traffic_recordings(), example(traffic(3), "rare")])
-    assert "would not report 1 event marked rare or real" in bundle.info.notes[-1]
+    assert "would not report 1 event marked rare, real or missed" in bundle.info.notes[-1]
 
 
 def test_a_false_alarm_is_suppressed_whichever_detector_raised_it(monkeypatch):

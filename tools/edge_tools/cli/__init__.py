@@ -21,6 +21,7 @@ GROUPS = [
     "setup",
     "devices",
     "updates",
+    "missed",
     "arming",
     "hub",
     "users",

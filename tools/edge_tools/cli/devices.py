@@ -194,6 +194,8 @@ def pull(
 def _print_pulled(got: "Pulled", folder: Path, name: str) -> None:
     print(f"{folder}: {got.recordings} new recordings ({got.size / 1e6:.1f} MB).")
     print(f"Reviewed alerts in it: {got.real} real, {got.false} false.")
+    if got.missed:
+        print(f"Missed events in it: {got.missed}.")
     if got.missing:
         print(f"Left out: {got.missing} that are still going on, or that the device no longer has.")
     if got.held:

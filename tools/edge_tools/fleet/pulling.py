@@ -22,13 +22,16 @@ from edge.fleet.commands import (
     Verdicts,
 )
 from edge.fleet.masks import WHOLE_PICTURE
+from edge.fleet.missed import STANDS, covers, report_name
+from edge.fleet.recordings import time_of
 from edge.formats.recording import FORMAT, SUFFIX, Recording, Verdict, without_masked
 from edge.mqtt import topics
 from edge.mqtt.messages import decode, encode
 from edge.vision.masks import NO_MASKS, Masks
 from edge_tools.fleet.remote import Remote, retained
 
-EXAMPLE = "alert-"  # starts an example's file name
+EXAMPLE = "alert-"  # starts the file name of a reviewed alert
+EXAMPLES = (EXAMPLE, STANDS)  # and of any example
 VERDICTS: dict[Review, Verdict] = {"real": "rare", "false": "ordinary"}
 
 
@@ -40,6 +43,7 @@ class Pulled:
     real: int  # examples in the folder for the hub's verdicts
     false: int
     missing: int  # reviewed alerts whose observations the device does not have
+    missed: int  # examples in the folder for events that were reported as missed
 
 
 class _Index(msgspec.Struct):
@@ -70,7 +74,7 @@ def pull(
     index = _read_index(index_file, stored, present)
     if most:
         stored = {name: stored[name] for name in sorted(sorted(stored, key=_checksum)[:most])}
-        dropped = {name for name in present if name not in stored and not name.startswith(EXAMPLE)}
+        dropped = {name for name in present if name not in stored and not name.startswith(EXAMPLES)}
         for name in dropped:
             (folder / name).unlink()
         present -= dropped
@@ -83,7 +87,8 @@ def pull(
     index.masks = named
     # A device of protocol 1 sends what it saw under its masks too.
     hidden = Masks.of(state.detect) if state.protocol < PROTOCOL else NO_MASKS
-    wanted = [name for name in stored if name not in index.fetched]
+    reports = _update_reports(remote, folder, index, state)
+    wanted = [name for name in stored if name not in index.fetched and not _shows(reports, name)]
     stage(f"Fetching {len(wanted)} recordings", sum(stored[name] for name in wanted))
     size = count = 0
     write_state(index_file, encode(index))
@@ -96,8 +101,35 @@ def pull(
         reviews, missing = _update_examples(remote, folder, index, hidden)
     finally:
         write_state(index_file, encode(index))
-    held = sum(not path.name.startswith(EXAMPLE) for path in folder.glob(f"*{SUFFIX}"))
-    return Pulled(count, size, held, reviews.count("real"), reviews.count("false"), missing)
+    held = sum(not path.name.startswith(EXAMPLES) for path in folder.glob(f"*{SUFFIX}"))
+    real, false = reviews.count("real"), reviews.count("false")
+    return Pulled(count, size, held, real, false, missing, len(reports))
+
+
+def _update_reports(remote: Remote, folder: Path, index: _Index, state: State) -> list[int]:
+    """Make the folder agree with the reports of missed events, and give the time of each.
+
+    The recordings that show such an event go, so that it is not learned as ordinary.
+    """
+    for time in (time for time, stands in (state.missed or {}).items() if not stands):
+        if (name := report_name(time)) in index.fetched:
+            (folder / name).unlink(missing_ok=True)
+            index.fetched.discard(name)
+    wanted = [
+        name for name in map(report_name, state.standing_reports()) if name not in index.fetched
+    ]
+    for name, data in _fetched(remote, "missed", wanted, NO_MASKS):
+        write_state(folder / name, data)
+        index.fetched.add(name)
+    reports = [time_of(name) for name in index.fetched if name.startswith(STANDS)]
+    for name in [name for name in index.fetched if _shows(reports, name)]:
+        (folder / name).unlink(missing_ok=True)
+        index.fetched.discard(name)
+    return reports
+
+
+def _shows(reports: list[int], name: str) -> bool:
+    return any(covers(time, name) for time in reports)
 
 
 def _checksum(name: str) -> int:

@@ -40,7 +40,7 @@ def make_app(
     protect(app, logins)
     app.register_blueprint(counts.routes(database))
     app.register_blueprint(notifications.routes(database, notifier))
-    app.register_blueprint(training_web.routes(database, training))
+    app.register_blueprint(training_web.routes(database, intake.roster, training, remote))
     app.register_blueprint(alerts_web.routes(database, intake, remote))
     app.register_blueprint(arming_web.routes(database, intake.roster, remote))
 

@@ -4,12 +4,9 @@ from collections.abc import Iterator
 
 from edge.config.detect import Detect
 from edge.formats.bundle import Bundle
-from edge.formats.forecast import alert_threshold
-from edge.formats.recording import Recording
-from edge.pipeline import LASTING
 from edge_tools.retraining.footage import Footage, alerts
 from edge_tools.retraining.probes import PACES, made_up
-from edge_tools.training.replay import findings_about
+from edge_tools.training.replay import strongest
 from edge_tools.wording import count, length
 
 # Of the made-up events, by which the number caught may fall. Borderline ones come and go between
@@ -25,12 +22,12 @@ def objections(
     lost = [
         one.name
         for one in footage.examples
-        if one.verdict == "rare"
-        and _reports(running, one, settings)
-        and not _reports(candidate, one, settings)
+        if one.verdict != "ordinary"
+        and strongest(running, one, settings)
+        and not strongest(candidate, one, settings)
     ]
     if lost:
-        yield f"It would miss {count(len(lost), 'event')} marked real: {_named(lost)}."
+        yield f"It would miss {count(len(lost), 'event')} marked real or missed: {_named(lost)}."
 
     for kind in PACES:
         events = [made_up(steps, kind) for steps in footage.crossings]
@@ -57,14 +54,6 @@ def objections(
             f"It is noisier: {count(new, 'alert')} on {length(seconds)} of footage that it was "
             f"not fitted on, where the running bundle raises {old}."
         )
-
-
-def _reports(bundle: Bundle, example: Recording, settings: Detect) -> bool:
-    threshold = alert_threshold(settings, bundle.info.forecast)
-    return any(
-        finding.score >= (1 if finding.kind in LASTING else threshold)
-        for _, finding in findings_about(bundle, example, settings)
-    )
 
 
 def _named(names: list[str]) -> str:

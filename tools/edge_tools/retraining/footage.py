@@ -1,7 +1,6 @@
 """Sorts a camera's pulled folder into what a candidate is fitted on and what it is checked with."""
 
 import logging
-import time
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from msgspec import structs
 from edge.alerts.alert import Alert
 from edge.config.detect import Detect
 from edge.errors import UserError
-from edge.fleet.recordings import STAMP
+from edge.fleet.recordings import stamp
 from edge.formats.bundle import Bundle
 from edge.formats.recording import SECONDS, SUFFIX, Recording
 from edge.pipeline import Pipeline
@@ -34,7 +33,7 @@ class Footage:
         self, folder: Path, running: Bundle | None, settings: Detect, tampered: Sequence[Span]
     ) -> None:
         self._folder, self._running, self._settings = folder, running, settings
-        self._tampered = [(_stamp(start - SECONDS), _stamp(end + 1)) for start, end in tampered]
+        self._tampered = [(stamp(start - SECONDS), stamp(end + 1)) for start, end in tampered]
         self.held_out: list[Recording] = []
         self.examples: list[Recording] = []
         self.left_out = 0  # recordings that had an alert
@@ -56,7 +55,7 @@ class Footage:
                 yield recording
             elif any(start <= path.name < end for start, end in self._tampered):
                 self.left_out += 1
-            elif zlib.crc32(path.name.encode()) % HELD_OUT == 0:
+            elif is_held_out(path.name):
                 self.held_out.append(recording)
             elif alerts(self._running, recording, self._settings):
                 self.left_out += 1
@@ -71,6 +70,10 @@ class Footage:
         return [found[at * len(found) // number] for at in range(number)]
 
 
+def is_held_out(name: str) -> bool:
+    return zlib.crc32(name.encode()) % HELD_OUT == 0
+
+
 def alerts(bundle: Bundle | None, recording: Recording, settings: Detect) -> list[Alert]:
     """Those that training can change. Tamper is off, as it cannot judge a minute out of context."""
     if not bundle:
@@ -79,8 +82,3 @@ def alerts(bundle: Bundle | None, recording: Recording, settings: Detect) -> lis
     pipeline = Pipeline(bundle, replayed)
     raised = (alert for step in recording.observations for alert in pipeline.judge(step).alerts)
     return [alert for alert in raised if alert.end is None]
-
-
-def _stamp(seconds: float) -> str:
-    """As a recording's name begins."""
-    return time.strftime(STAMP, time.gmtime(seconds))

@@ -90,6 +90,13 @@ class TrainingLoop:
         }
         return msgspec.to_builtins(described)
 
+    def outcome(self, target: Target, state: State, report: int) -> str:
+        """What came of the missed event that was reported for this time."""
+        if not state.automatic:
+            return "The camera is trained by hand: the next pull fetches this as an example."
+        result = self._statuses.get(target, Status()).result
+        return (result and result.missed.get(report)) or "It waits for the next round of training."
+
     def request(self, target: Target) -> dict[str, Any]:
         """Train this camera next, whether or not a round is due. Returns what `describe` does."""
         device = self._roster.devices.get(target.device)
@@ -126,7 +133,8 @@ class TrainingLoop:
                     self._read_marks()
                     zones = tuple(map(zone_name, state.detect.ignore))
                     seconds = _sample_seconds(device, camera) or 0.0
-                    inputs = Inputs(seconds, self._marks.get(target, 0.0), zones)
+                    marks = self._marks.get(target, 0.0)
+                    inputs = Inputs(seconds, marks, zones, state.standing_reports())
                     if target not in self._changing and status.is_due(inputs):
                         last = status.result.time if status.result else 0.0
                         yield -1.0 if status.requested else last, target, state, inputs

@@ -12,11 +12,15 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 import msgspec
+from msgspec import structs
 
 from edge.config.detect import Detect
+from edge.core.boxes import ninth
 from edge.errors import UserError
 from edge.fleet.commands import Offer, Outcome, State
+from edge.fleet.recordings import time_of
 from edge.formats.bundle import Bundle
+from edge.formats.recording import Recording
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection
 from edge.mqtt.messages import decode
@@ -26,6 +30,7 @@ from edge_tools.retraining.checks import objections
 from edge_tools.retraining.footage import Footage
 from edge_tools.retraining.job import Job
 from edge_tools.retraining.status import Result, Stage
+from edge_tools.training.replay import strongest
 from edge_tools.training.trainer import train
 from edge_tools.wording import count, length
 
@@ -45,6 +50,24 @@ def run(job: Job, enter: Callable[[Stage], None]) -> Result:
     footage = Footage(job.folder, running, state.detect, job.tampered)
     candidate = train(footage.for_fitting(), state.detect)
     enter("checking")
+    result = _push_if_sound(job, candidate, running, footage, enter)
+    in_use = candidate if result.outcome in ("pushed", "unchanged") else running
+    missed = {
+        time_of(one.source): _outcome(one, in_use, candidate, state.detect)
+        for one in footage.examples
+        if one.verdict == "missed"
+    }
+    return structs.replace(result, missed=missed)
+
+
+def _push_if_sound(
+    job: Job,
+    candidate: Bundle,
+    running: Bundle | None,
+    footage: Footage,
+    enter: Callable[[Stage], None],
+) -> Result:
+    key, state = job.home.hub_key(), job.state
     if candidate.id == state.bundle:
         return Result("unchanged", "Training gave the bundle that runs already.")
     if refusal := refusal_of(candidate, running, footage, state.detect):
@@ -72,6 +95,20 @@ def refusal_of(
     if running and (found := list(objections(candidate, running, footage, settings))):
         return Result("held back", " ".join(["The new bundle was not pushed.", *found, STAYS]))
     return None
+
+
+def _outcome(event: Recording, in_use: Bundle | None, candidate: Bundle, settings: Detect) -> str:
+    """What came of a missed event. It names the object, which may not be the one that was meant."""
+    if in_use and (found := strongest(in_use, event, settings)):
+        left, top, right, bottom = found.box
+        place = ninth((left + right) / 2, (top + bottom) / 2)
+        return f"Bundle {in_use.id} reports it: {found.reason}, at the {place} of the picture."
+    if strongest(candidate, event, settings):
+        return "The new bundle would report it, but is not in use: see the last round."
+    return (
+        "Training cannot tell anything at that time from ordinary footage, so it would be missed "
+        "again. Check the time, or describe the event in a rule."
+    )
 
 
 def _left_out(footage: Footage) -> list[str]:

@@ -25,6 +25,7 @@ class Result(Struct, frozen=True):
     outcome: Outcome
     reason: str  # sentences
     time: float = field(default_factory=time.time)
+    missed: dict[int, str] = {}  # what came of each report of a missed event, by its time
 
 
 class Inputs(Struct, frozen=True):
@@ -33,6 +34,7 @@ class Inputs(Struct, frozen=True):
     seconds: float  # of footage on the box
     marks: float  # a checksum
     zones: tuple[str, ...]  # the names of ignore zones and masks
+    missed: tuple[int, ...] = ()  # the times of the reports
 
 
 class Status(Struct, frozen=True):
@@ -64,7 +66,7 @@ class Status(Struct, frozen=True):
         return (
             abs(time.time() - result.time) >= (RETRY_SECONDS if unfinished else REPEAT_SECONDS)
             or now.seconds > GROWTH * last.seconds
-            or (now.marks, now.zones) != (last.marks, last.zones)
+            or structs.replace(now, seconds=last.seconds) != last
         )
 
 

@@ -10,6 +10,7 @@ from edge.config.detect import Detect, DetectorName
 from edge.core.boxes import Box, touch
 from edge.core.kinds import Kind
 from edge.formats.bundle import Bundle
+from edge.formats.forecast import alert_threshold
 from edge.formats.recording import Recording
 from edge.pipeline import LASTING, Pipeline
 from edge_tools.training.examples import is_at, marked_ids
@@ -25,8 +26,19 @@ def reported(bundle: Bundle, example: Recording, settings: Detect) -> set[Kind]:
     return {one.kind for _, one in findings_about(bundle, example, settings) if one.score >= 1}
 
 
+def strongest(bundle: Bundle, example: Recording, settings: Detect) -> Finding | None:
+    """The highest finding about the example that would raise an alert with these settings."""
+    threshold = alert_threshold(settings, bundle.info.forecast)
+    alerting = (
+        finding
+        for _, finding in findings_about(bundle, example, settings)
+        if finding.score >= (1 if finding.kind in LASTING else threshold)
+    )
+    return max(alerting, key=lambda finding: finding.score, default=None)
+
+
 def findings_about(
-    bundle: Bundle, example: Recording, settings: Detect
+    bundle: Bundle | None, example: Recording, settings: Detect
 ) -> list[tuple[DetectorName, Finding]]:
     """Each detector's findings about the example's object, at the default sensitivity.
 

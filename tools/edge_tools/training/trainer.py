@@ -22,7 +22,7 @@ from edge.vision.masks import Masks
 from edge_tools.training.base import TooLittle
 from edge_tools.training.calibration import HeldOut, calibrate, held_out, without
 from edge_tools.training.forecasting import LOWEST_SCORE, forecast
-from edge_tools.training.marks import with_marks
+from edge_tools.training.marks import identified, with_marks
 from edge_tools.training.notes import skipped_note
 from edge_tools.training.readiness import readiness
 from edge_tools.training.registry import FITTERS
@@ -64,6 +64,7 @@ def train(
         bundle, mark_notes = with_marks(
             lambda false: Bundle(Info(scales=fits.scales), view, fits.arrays(false)),
             [one for one in kept if one.verdict],
+            fits.held_out,
             settings,
         )
         progress("Forecasting alerts")
@@ -173,7 +174,7 @@ def _sample(
         if settings.ignore:
             one = replace(one, observations=[without_ignored(o, zones) for o in one.observations])
         if one.verdict:
-            examples.append(one)
+            examples.append(identified(one, settings))
             continue
         lengths[one.source, one.name] += one.seconds
         # Each draws a number, and the highest are dropped while there is too much.

@@ -4,6 +4,7 @@ import { refreshActivity } from "./activity.js";
 import { address } from "./address.js";
 import { refreshAlerts, showEndsAsUnknown, turnToAddress } from "./alerts.js";
 import { showCameras, showCamerasAsUnknown, turnToCamera } from "./cameras/cameras.js";
+import "./cameras/missed.js";
 import { $, $$, read, setText } from "./common.js";
 import { showDevices, showDevicesAsUnknown } from "./devices.js";
 import { offerChoices } from "./filters.js";

@@ -1,0 +1,98 @@
+"""One automatic camera and its hub in one thread, on a clock that the caller sets.
+
+The pipeline, the box's stores, the pull and the round are the product's. Only the broker between
+them, and the camera's trial of a new bundle, are left out.
+"""
+
+import itertools
+import math
+from contextlib import ExitStack, nullcontext
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from msgspec import structs
+
+from edge.config.schema import Fleet
+from edge.fleet import recordings
+from edge.fleet.commands import PROTOCOL, List, Outcome, Reply, State
+from edge.fleet.recordings import Collector
+from edge.fleet.stores import Stores
+from edge.formats.recording import SUFFIX
+from edge.pipeline import DEFAULTS, Pipeline
+from edge_tools.fleet import pulling
+from edge_tools.fleet.roster import Target
+from edge_tools.retraining import round as training_round
+from edge_tools.retraining import status
+from edge_tools.retraining.job import Job
+from edge_tools.retraining.status import Inputs, Status
+
+
+class Unwired(ExitStack):
+    target = Target("plaza", "road")
+
+    def __init__(self, folder):
+        super().__init__()
+        self.now = 0.0  # Unix time
+        self.trained_at = math.inf  # when it got its first bundle
+        self.share = 1.0  # of each day that is played; a short day is sampled more densely
+        self.marks = {}  # "real" or "false", by the alert's id
+        self.status, self._folder = Status(), folder / "hub"
+        self._new_id = map("a{}".format, itertools.count(1)).__next__
+        self.pipeline = Pipeline(new_id=self._new_id)
+        stores = Stores(folder, Fleet().recordings_mb * 1e6)
+        self.sample, self.missed, self._stores = stores.sample, stores.missed, stores.named
+        self.collector = Collector(
+            "road", self._keep, lambda eager: max(self.sample.stride(eager) * self.share, 1)
+        )
+        clock = SimpleNamespace(**vars(status.time) | {"time": lambda: self.now})
+        tokens = map("{:06x}".format, itertools.count())  # so that a run can be repeated
+        for module, name, stand_in in (
+            (recordings, "time", clock),
+            (recordings, "secrets", SimpleNamespace(token_hex=lambda _: next(tokens))),
+            (status, "time", clock),
+            (pulling, "_reviews", lambda _: {a + SUFFIX: mark for a, mark in self.marks.items()}),
+            (training_round, "Connection", nullcontext),
+            (training_round, "Remote", lambda *_: self),
+            (training_round, "_offer", self._install),
+        ):
+            self.enter_context(patch.object(module, name, stand_in))
+
+    def keep(self, result, colour):
+        """Give the collector what the pipeline made of a frame."""
+        if result.observation:
+            self.collector.add(result.observation, colour, untrained=not self.pipeline.bundle)
+        self.collector.follow(result.alerts)
+
+    def train_if_due(self, tampered=()):
+        """The result of the round, if there was one."""
+        bundle, home = self.pipeline.bundle, SimpleNamespace(hub_key=lambda: None)
+        state = State(bundle=bundle and bundle.id, protocol=PROTOCOL, missed=self.missed.reports())
+        inputs = Inputs(self.sample.seconds, len(self.marks), (), state.standing_reports())
+        if not self.status.is_due(inputs):
+            return None
+        job = Job(None, home, self.target, state, self._folder, list(tampered))
+        result = structs.replace(training_round.run(job, lambda _: None), time=self.now)
+        self.status = Status(result=result, inputs=inputs)
+        return result
+
+    def ask(self, request):
+        store = self._stores[request.shelf]
+        if isinstance(request, List):
+            return Reply("", files={n: s for n, s in store.sizes.items() if n > request.after}), b""
+        files = {name: store.read(name) for name in request.names}
+        sizes = {name: len(data) for name, data in files.items()}
+        return Reply("", files=sizes), b"".join(files.values())
+
+    def running_bundle(self):
+        return self.pipeline.bundle.to_bytes()
+
+    def _keep(self, store, name, recording):
+        rolling = store == "recordings" and not self.collector.eager
+        (self.sample.renew if rolling else self._stores[store].put)(name, recording)
+
+    def _install(self, _remote, bundle, _replaces):
+        earlier, self.pipeline = self.pipeline, Pipeline(bundle, DEFAULTS, new_id=self._new_id)
+        self.pipeline.take_over(earlier)
+        self.collector.restart()
+        self.trained_at = min(self.trained_at, self.now)
+        return Outcome("", "confirmed")
