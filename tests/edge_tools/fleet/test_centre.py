@@ -6,6 +6,7 @@ from edge.config.loading import load_config
 from edge_tools.fleet.enrolment import IDENTITY_FILE
 from edge_tools.fleet.home import Home
 from tests.helpers.centre import enrolled, run, set_up
+from tests.helpers.peers import free_port
 
 PROFILE = Path(__file__).parents[3] / "firmware_configs/pi4.toml"
 
@@ -28,6 +29,12 @@ def test_setup_keeps_all_that_is_there_and_makes_what_is_missing(tmp_path):
     assert contents(tmp_path) == made
     assert run(home, "setup", "other.example") == 1
     assert contents(tmp_path) == made
+
+
+def test_a_command_says_that_the_embedded_broker_needs_the_hub(tmp_path, capsys):
+    assert run(Home(tmp_path), "setup", "localhost", "--control-port", str(free_port())) == 0
+    assert run(Home(tmp_path), "devices") == 1
+    assert "is edgewatch hub, which runs it, started?" in capsys.readouterr().err
 
 
 def test_setup_leaves_a_broker_that_was_set_up_by_hand(tmp_path, capsys):

@@ -1,7 +1,7 @@
 """What the fleet's commands share: their options, and printing what devices said."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,10 +46,20 @@ def home_at(folder: Path) -> "Home":
         raise UserError(f"--home: {error}") from None
 
 
-def connect(home: Path, broker: str | None) -> "Connection":
+@contextmanager
+def connect(home: Path, broker: str | None) -> Iterator["Connection"]:
     from edge.mqtt.connection import Connection
+    from edge.mqtt.session import Offline
 
-    return Connection(home_at(home).broker(broker))
+    folder = home_at(home)
+    with ExitStack() as stack:
+        try:
+            connection = stack.enter_context(Connection(folder.broker(broker)))
+        except Offline as error:
+            if not broker and (site := folder.broker_folder.site()) and site.embedded:
+                raise UserError(f"{error}; is edgewatch hub, which runs it, started?") from None
+            raise
+        yield connection
 
 
 @contextmanager

@@ -109,6 +109,7 @@ def enrol(
     line = enrolment.enrol(box, identity, passwords or own_file)
     print(f"The box will connect to {enrolment.device_url(login)}.", file=sys.stderr)
     print(f"Put {identity} on the box's boot partition.", file=sys.stderr)
+    print(f"Or, with no installed service, run: edgewatchd --config {identity}", file=sys.stderr)
     if passwords:
         print(f"{passwords} now holds {name}: reload Mosquitto.", file=sys.stderr)
     elif not own_file:

@@ -51,7 +51,7 @@ class Progress:
         self._open.close()
 
     def _say_compiling(self) -> None:
-        text = "Compiling for this machine: the first run takes a minute or so longer."
+        text = "Compiling for this machine: this run takes up to three minutes longer."
         self._bar.console.out(text, highlight=False)
 
     def stage(self, text: str, total: float | None = None) -> None:
