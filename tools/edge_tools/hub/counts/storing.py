@@ -11,13 +11,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from sqlite3 import Connection
 
-from edge.fleet.counts import IDLE_SAVE_SECONDS
 from edge.mqtt.messages import CountsMessage, decode, encode
 from edge_tools.fleet.roster import MAX_CLOCK_ERROR
 from edge_tools.hub.store import RECEIVED, corrected_time
 
 SLOT = 900  # seconds; every time zone's hours begin on one of these
-MAX_LAG = 2 * IDLE_SAVE_SECONDS  # messages this close are dated by the later, whatever was missed
+# Seconds, twice the longest time between a camera's messages. If one was missed in so short a time,
+# its crossings are still dated by the next.
+MAX_LAG = 120.0
 
 Series = tuple[str, str]  # a direction, and a label or ""
 Crossings = Counter[Series]

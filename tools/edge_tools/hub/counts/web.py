@@ -10,7 +10,7 @@ import msgspec
 from flask import Blueprint, Response, abort, jsonify, request
 
 from edge.errors import UserError
-from edge_tools.hub.counts.storing import Series
+from edge_tools.hub.counts.storing import MAX_LAG, Series
 from edge_tools.hub.counts.summing import Period, Step, Sums, boundaries, lines, summed
 from edge_tools.hub.database import Database
 from edge_tools.hub.export import csv_response
@@ -100,8 +100,8 @@ def _asked(most: int) -> tuple[_Query, ZoneInfo, list[int]]:
 
 
 def _share_watched(period: Period, now: float) -> float:
-    """Of the part of it that has passed."""
-    return round(min(period.watched / max(min(period.end, now) - period.start, 1), 1), 3)
+    """Of the part of it that a camera should have reported by now."""
+    return round(min(period.watched / max(min(period.end, now - MAX_LAG) - period.start, 1), 1), 3)
 
 
 def _rows(line: Row, sums: Sums, query: _Query, zone: ZoneInfo) -> Iterator[list[object]]:

@@ -2,7 +2,7 @@
 
 export function address() {
   const [, tab, query] = location.hash.match(/^#?([^?]*)\??(.*)/);
-  return { tab: ["cameras", "devices", "activity"].includes(tab) ? tab : "alerts", query: new URLSearchParams(query) };
+  return { tab: ["cameras", "counts", "devices", "activity"].includes(tab) ? tab : "alerts", query: new URLSearchParams(query) };
 }
 
 export const alertsAddress = (query) => `#alerts?${new URLSearchParams(query)}`.replace(/\?$/, "");

@@ -2,7 +2,7 @@
 
 import { alertsAddress } from "./address.js";
 import { $, $$, setText } from "./common.js";
-import { inWords } from "./words.js";
+import { inWords, isoDay } from "./words.js";
 
 const form = $("#filters");
 const fields = $$("[name]", form);
@@ -28,8 +28,7 @@ export function hubFilters(query) {
 
 // By the browser's time zone. With no date it is today.
 function unixTime(date, time) {
-  const today = new Date(Date.now() - new Date().getTimezoneOffset() * 60000).toISOString().slice(0, 10);
-  return new Date(`${date || today}T${time}`) / 1000;
+  return new Date(`${date || isoDay(new Date())}T${time}`) / 1000;
 }
 
 export function offerChoices(choices) {

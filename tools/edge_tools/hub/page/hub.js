@@ -3,12 +3,14 @@
 import { refreshActivity } from "./activity.js";
 import { address } from "./address.js";
 import { refreshAlerts, showEndsAsUnknown, turnToAddress } from "./alerts.js";
+import { showSilenced } from "./arming.js";
 import { showCameras, showCamerasAsUnknown, turnToCamera } from "./cameras/cameras.js";
 import "./cameras/missed.js";
 import { $, $$, read, setText } from "./common.js";
+import { refreshCounts } from "./counts/counts.js";
 import { showDevices, showDevicesAsUnknown } from "./devices.js";
 import { offerChoices } from "./filters.js";
-import { showProblems, showSilenced } from "./problems.js";
+import { showProblems } from "./problems.js";
 import { refreshReceivers } from "./receivers.js";
 import "./review.js";
 
@@ -26,7 +28,7 @@ async function refreshFleet() {
   document.body.classList.toggle("viewer", fleet.user.role === "viewer");
   setText($("#user"), fleet.user.role === "viewer" ? `${fleet.user.name} (viewer)` : fleet.user.name);
   offerChoices(fleet.choices);
-  showSilenced(fleet.silenced);
+  showSilenced(fleet);
   const troubled = fleet.devices.filter((device) => device.problems.length);
   showDevices([...troubled, ...fleet.devices.filter((device) => !device.problems.length)]);
   showCameras(fleet);
@@ -37,7 +39,7 @@ async function refreshFleet() {
   return [...fleet.problems, ...lines];
 }
 
-const refreshTab = async () => ({ devices: refreshReceivers, activity: refreshActivity })[address().tab]?.();
+const refreshTab = async () => ({ counts: refreshCounts, devices: refreshReceivers, activity: refreshActivity })[address().tab]?.();
 
 // `work` may give problems to show. Its failure is one too, until it next succeeds.
 async function attempt(source, work) {

@@ -2,6 +2,7 @@
 
 export const when = (seconds) =>
   new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+export const isoDay = (date) => new Date(date - date.getTimezoneOffset() * 60000).toISOString().slice(0, 10);
 export const inWords = (kind) => kind.charAt(0).toUpperCase() + kind.slice(1).replaceAll("_", " ");
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
