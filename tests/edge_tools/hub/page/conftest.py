@@ -3,7 +3,6 @@
 With `--basetemp DIR`, each test leaves a screenshot there.
 """
 
-
 import pytest
 from playwright.sync_api import sync_playwright
 

@@ -1,6 +1,5 @@
 """Marking and acknowledging."""
 
-
 from playwright.sync_api import expect
 
 from tests.helpers.control_room import (
