@@ -30,10 +30,14 @@ MAX_BACKOFF = 10.0  # seconds between tries
 REFUSED_SECONDS = 60.0  # before a refused login is tried again; a camera may just be booting
 KEY_FRAME_SECONDS = 90.0  # with packets but no first picture; past the longest key-frame interval
 THAW_SECONDS = 300.0  # between reconnections to a frozen camera, in case one mends it
+MAX_BATCH = 32  # packets; more than a rest gathers at 60 frames a second
 START_CODES = (b"\0\0\1", b"\0\0\0\1")  # H.264 and H.265 as cameras send them
 SMEARED = "its video is damaged: alerts about still objects wait for the next key frame"
 
 log = logging.getLogger(__name__)
+
+# A packet, its timestamp, when it was read, whether it was waited for, and whether it is too late.
+_Arrival = tuple[av.Packet, float | None, float, bool, bool]
 
 
 class LiveReader(Reader):
@@ -86,42 +90,61 @@ class LiveReader(Reader):
         self.preroll = PreRoll(self._clip_seconds, _coding(source.decoder))
         self.timeline.reconnected()
         self.meter.restart()
-        opened = now = time.monotonic()
+        self._opened = now = time.monotonic()
         backlog, behind = Backlog(now), False
-        for packet in source.packets:
-            asked, now = now, time.monotonic()
-            if self._stopping.is_set() or (self._freeze.frozen and now - opened > THAW_SECONDS):
-                return
-            if not packet.size:
-                continue
-            self._require_pictures(opened, asked, now, behind)
-            stamp, fresh = self._stamp(packet.pts), now - asked > REAL_WAIT
-            late = backlog.late(stamp, now - asked, now)
-            behind = late or (behind and not packet.is_keyframe)
-            self._decoder.in_sync = (self._decoder.in_sync or packet.is_keyframe) and not late
+        batch: list[_Arrival] = []
+        rested = False
+        try:
+            for packet in source.packets:
+                asked, now = now, time.monotonic()
+                thaw = self._freeze.frozen and now - self._opened > THAW_SECONDS
+                if thaw or self._stopping.is_set():
+                    return
+                if not packet.size:
+                    continue
+                self._require_pictures(asked, now, behind)
+                stamp, fresh = self._stamp(packet.pts), now - asked > REAL_WAIT
+                late = backlog.late(stamp, now - asked, now)
+                behind = late or (behind and not packet.is_keyframe)
+                batch.append((packet, stamp, now, fresh, late))
+                rest = backlog.rest(packet.size, now)
+                # Reading all that came during a rest, and then decoding it, suits the CPU's cache.
+                if rested and not fresh and len(batch) < MAX_BATCH:
+                    continue
+                self._take_in(batch)
+                # Only timestamps can tell apart the frames that arrive during a rest.
+                if rested := bool(rest and source.buffered and self.timeline.trusts_stamps):
+                    self._stopping.wait(now + rest - time.monotonic())
+                now = time.monotonic()
+        finally:
+            self._take_in(batch)
+        raise Ended
+
+    def _take_in(self, batch: list[_Arrival]) -> None:
+        """Decode these packets and keep them for clips, which empties the list."""
+        decoder, arrivals = self._decoder, batch.copy()
+        batch.clear()
+        for packet, stamp, now, fresh, late in arrivals:
+            decoder.in_sync = (decoder.in_sync or packet.is_keyframe) and not late
             self.received += 1
-            if self._decoder.in_sync:
+            if decoder.in_sync:
                 self._decode(packet, now, fresh)
-            elif self._seen > opened:  # waiting for the first key frame is no loss
+            elif self._seen > self._opened:  # waiting for the first key frame is no loss
                 self.dropped += 1
             if self.preroll.coding:
                 self.preroll.add_packet(packet, self.timeline.estimate(stamp, now))
-            # Only timestamps can tell apart the frames that arrive during a rest.
-            batched = source.buffered and self.timeline.trusts_stamps
-            if fresh or not batched or self._unannounced > MAX_WAITING // 2:
-                self._announce()  # once for a batch, so that the loop too wakes seldom
-            if batched and (rest := backlog.rest(packet.size, now)):
-                self._stopping.wait(rest)
-            now = time.monotonic()
-        raise Ended
+            if self._unannounced > MAX_WAITING // 2:
+                self._announce()
+        self._announce()  # once for a batch, so that the loop too wakes seldom
 
-    def _require_pictures(self, opened: float, asked: float, now: float, behind: bool) -> None:
+    def _require_pictures(self, asked: float, now: float, behind: bool) -> None:
         """Give up on a connection that yields none: on a new one, most cameras send a key frame."""
-        running = self._seen > opened
+        running = self._seen > self._opened
         # When a read times out, FFmpeg first hands over the packet that it was holding back.
         if running and now - asked >= stream.STALL_SECONDS:
             raise Stalled
-        if now - max(self._seen, opened) > (stream.STALL_SECONDS if running else KEY_FRAME_SECONDS):
+        patience = stream.STALL_SECONDS if running else KEY_FRAME_SECONDS
+        if now - max(self._seen, self._opened) > patience:
             slow = "this box cannot decode it fast enough: use its substream"
             raise Stalled(slow if behind else "it sends no picture that can be decoded")
 
