@@ -81,6 +81,12 @@ class CameraAgent:
         """The pipeline has raised."""
         self.updates.failed(error)
 
+    def publish_state(self) -> None:
+        """On the worker, at each connection."""
+        self.updates.publish_state()
+        self.counts.publish()
+        self._redactor.clear_retained_snapshot()
+
     def announce(self) -> None:
         """Tell Home Assistant of the camera. Any thread may call this."""
         config, connection = self._link.device.config, self._link.device.connection
@@ -173,8 +179,7 @@ class Agent:
 
     def _publish_states(self) -> None:
         for camera in self._cameras.values():
-            camera.updates.publish_state()
-            camera.counts.publish()
+            camera.publish_state()
 
 
 def _make_state_private(folder: Path) -> None:

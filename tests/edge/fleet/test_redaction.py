@@ -1,6 +1,7 @@
 """What a device stored before a mask was set, in a real service and from a real broker."""
 
 import io
+import json
 import shutil
 import stat
 import threading
@@ -120,7 +121,9 @@ def test_nothing_under_a_new_mask_is_sent_while_the_files_wait_their_turn(
     with box.running(listener, RIGHT_TOML) as remote:
         sent = [remote.ask(Fetch(path.parent.name, (path.name,)))[1] for path in paths]
         assert clip_is_masked(remote.clip(ALERT))
-        assert is_masked(decoded(wait_for(lambda: listener.payloads("yard/snapshot"))[0]))
+        assert is_masked(
+            decoded(wait_for(lambda: max(listener.payloads("yard/snapshot"), default=b"")))
+        )
     recordings = [Recording.from_bytes(data, "sent") for data in sent if data]
     assert recordings and not on_the_right(recordings)
 
@@ -134,7 +137,9 @@ def test_nothing_under_a_pushed_mask_is_kept_on_the_box_or_by_pull(box, listener
         assert on_the_right(held(pulled / "gate-yard"))
         box.edgewatch("push", "gate/yard", "--config", tmp_path / "mask.toml")
         wait_for(
-            lambda: record.exists() and zone_name(RIGHT) in record.read_text(),
+            lambda: (
+                record.exists() and zone_name(RIGHT) in json.loads(record.read_text())["masks"]
+            ),
             "the files to be rewritten",
         )
         box.edgewatch("pull", "gate", "-o", pulled)

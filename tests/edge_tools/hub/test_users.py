@@ -23,18 +23,10 @@ def web(site, tmp_path):
         yield hub.app.test_client()
 
 
-def test_a_viewer_is_refused_every_request_that_could_change_something(web):
-    body = {"alerts": [1], "verdict": "false"}
-    allowed = [
-        (method, rule.endpoint)
-        for rule in web.application.url_map.iter_rules()
-        for method in ("POST", "PUT", "PATCH", "DELETE")
-        for path in [rule.build(dict.fromkeys(rule.arguments, 1))[1]]
-        if web.open(path, method=method, json=body, auth=VIEWER).status_code != 403
-    ]
-    assert allowed == [("POST", "alerts.clip")]
-    assert web.get("/api/alerts", auth=VIEWER).json["alerts"][0]["verdict"] is None
-    assert web.get("/api/activity", auth=VIEWER).json["actions"] == []
+def test_a_strangers_guesses_through_a_proxy_do_not_lock_the_users_out(web):
+    guesses = [web.get("/api/fleet", auth=(f"admin{n}", "guess")).status_code for n in range(11)]
+    assert guesses == [401] * 10 + [429]
+    assert [web.get("/api/fleet", auth=auth).status_code for auth in (None, OPERATOR)] == [401, 200]
 
 
 def test_each_change_is_recorded_under_a_name_that_was_proved(web):

@@ -15,7 +15,7 @@ from edge.errors import UserError
 from edge.fleet.commands import Counter, Review
 from edge_tools.fleet.remote import Remote
 from edge_tools.fleet.roster import MAX_CLOCK_ERROR, Target
-from edge_tools.hub import activity, search, store
+from edge_tools.hub import activity, masking, search, store
 from edge_tools.hub.database import Database
 from edge_tools.hub.export import alerts_csv
 from edge_tools.hub.guard import changes_nothing
@@ -75,7 +75,8 @@ def routes(
 
     @api.get(f"{ALERT}/snapshot")
     def snapshot(number: int) -> Response:
-        return Response(store.snapshot(database.sql, number) or abort(404), mimetype="image/jpeg")
+        jpeg = masking.snapshot(database.sql, number) or abort(404)
+        return Response(jpeg, mimetype="image/jpeg")
 
     @api.post("/api/marks")
     def marks() -> Response:

@@ -98,6 +98,8 @@ CREATE TABLE faults (device TEXT, camera TEXT, PRIMARY KEY (device, camera)) WIT
 """
 # `count_totals` has the last message of each epoch of a camera's counts. A row of `counts` has a
 # line's seconds `watched` and its `crossings`, as JSON, in a quarter of an hour or a longer outage.
+# `masks` are each camera's privacy masks; `done` is the last id whose snapshot was rewritten with
+# them, and null when there is nothing more to rewrite.
 TO_VERSION_3 = """
 CREATE TABLE count_totals (
     device TEXT, camera TEXT, epoch TEXT, time REAL NOT NULL, received REAL NOT NULL,
@@ -112,6 +114,10 @@ CREATE TABLE counts (
     crossings TEXT NOT NULL, PRIMARY KEY (line, end, start)
 ) WITHOUT ROWID;
 CREATE INDEX counts_by_age ON counts (received);
+CREATE TABLE masks (
+    device TEXT, camera TEXT, zones BLOB NOT NULL, received REAL NOT NULL, done TEXT,
+    PRIMARY KEY (device, camera)
+);
 """
 MIGRATIONS = (TABLES, TO_VERSION_2, TO_VERSION_3)  # each from the version that is its index
 SCHEMA = "".join(MIGRATIONS)
@@ -157,6 +163,7 @@ class Database:
             )
             sql.row_factory = sqlite3.Row
             sql.execute("PRAGMA synchronous = FULL")  # what is acknowledged survives a power cut
+            sql.execute("PRAGMA secure_delete = ON")  # no picture stays behind in a free page
             self._threads.sql = sql
         return self._threads.sql
 

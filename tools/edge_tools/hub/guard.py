@@ -15,7 +15,7 @@ from edge_tools.hub.logins import LOCAL, Logins
 
 log = logging.getLogger(__name__)
 
-MAX_GUESSES = 10  # wrong passwords from one address in GUESS_SECONDS
+MAX_GUESSES = 10  # wrong passwords for one account from one address in GUESS_SECONDS
 GUESS_SECONDS = 60.0
 READING = ("GET", "HEAD")
 HEADERS = {
@@ -48,18 +48,21 @@ def changes_nothing(view: View) -> View:
 
 def protect(app: Flask, logins: Logins) -> None:
     """A request that gets through has its user in `g.user`."""
-    guesses: deque[tuple[str | None, float]] = deque(maxlen=1000)
+    guesses: deque[tuple[object, float]] = deque(maxlen=1000)
 
     def sign_in() -> Response | None:
         if not logins.required():
             # A site can point its own name at this machine; the browser then sends that name.
             g.user, local = LOCAL, is_loopback(urlsplit(f"//{request.host}").hostname)
             return None if local else _refusal(403, "Without a password, use localhost.")
-        since, caller = time.monotonic() - GUESS_SECONDS, request.remote_addr
-        if sum(who == caller and at > since for who, at in guesses.copy()) >= MAX_GUESSES:
+        # Behind a proxy all have one address, so a stranger's guesses must not lock everybody out.
+        given, since = request.authorization, time.monotonic() - GUESS_SECONDS
+        name = (given.get("username") if given else None) or ""
+        caller = request.remote_addr, name if logins.account(name) else None
+        if given and sum(who == caller and at > since for who, at in guesses.copy()) >= MAX_GUESSES:
             return _refusal(429, "Too many wrong passwords. Wait a minute.")
-        if given := request.authorization:
-            g.user = logins.user(given.get("username") or "", given.get("password") or "")
+        if given:
+            g.user = logins.user(name, given.get("password") or "")
             if g.user:
                 return None
             guesses.append((caller, time.monotonic()))

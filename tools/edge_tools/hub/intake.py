@@ -20,7 +20,7 @@ from edge.mqtt import topics
 from edge.mqtt.connection import Connection, Incoming
 from edge.mqtt.messages import AlertMessage, CountsMessage, decode, encode, snapshot_alert_id
 from edge_tools.fleet.roster import FILTERS, MAX_CLOCK_ERROR, Roster, Target
-from edge_tools.hub import gaps, store
+from edge_tools.hub import gaps, masking, store
 from edge_tools.hub.counts import storing
 from edge_tools.hub.database import Database
 from edge_tools.hub.notify import notices
@@ -63,7 +63,7 @@ class Intake:
         self._probe: tuple[bytes, float] = (b"", 0.0)  # the echo on its way, and when it left
         self._suspects: dict[str, list[Span]] = {}  # the gaps at that time
         self._asked: dict[str, float] = {}  # when each device was last asked
-        self._prune_at = 0.0
+        self._prune_at, self._masking = 0.0, False
         self._publishing = threading.Lock()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
@@ -104,6 +104,8 @@ class Intake:
             batch = batch or self._gather()
             if time.monotonic() >= self._prune_at:  # first, as it may be what makes room
                 self._attempt("write to its database", self._prune)
+            if self._masking:
+                self._attempt("mask its stored snapshots", self._mask)
             if batch and not self._attempt(STORING, partial(self._store, batch)):
                 self._stopping.wait(TICK_SECONDS)
                 continue
@@ -126,13 +128,18 @@ class Intake:
         return True
 
     def _prune(self) -> None:
-        self._prune_at = time.monotonic() + PRUNE_SECONDS
+        self._prune_at, self._masking = time.monotonic() + PRUNE_SECONDS, True
         with self._database.writing() as sql:  # apart, so that it runs even if pruning fails
             advance_clock(sql, self._retention)
         with self._database.writing() as sql:
             store.correct_future_times(sql)
             if prune(sql, self._retention):
                 self._prune_at = 0.0
+
+    def _mask(self) -> None:
+        self._masking = False
+        with self._database.writing() as sql:
+            self._masking = masking.rewrite(sql)
 
     def _gather(self) -> list[Incoming]:
         batch: list[Incoming] = []
@@ -181,6 +188,8 @@ class Intake:
                 log.warning("%d alert messages of %.80r never came, and are gone", lost, device)
         elif not (known := self.roster.take(message)):
             store.forget_device(sql, device)
+        elif kind == "state" and payload:
+            masking.take(sql, Target(device, *camera), known.states[camera[0]].detect)
         elif kind == "health" and known.health:
             store.add_health(sql, device, known.health, known.heard)
             if known.clock_error > MAX_CLOCK_ERROR:

@@ -31,8 +31,11 @@ class Logins:
             self._required = True
         return self._required
 
+    def account(self, name: str) -> users.Account | None:
+        return ((self._file and users.read(self._file)) or {}).get(name)
+
     def user(self, name: str, password: str) -> User | None:
-        if account := ((self._file and users.read(self._file)) or {}).get(name):
+        if account := self.account(name):
             right = self._matches(account.password_hash, password)
             return User(name, account.role) if right else None
         shared = self._password and hmac.compare_digest(password.encode(), self._password.encode())

@@ -141,12 +141,6 @@ def heading(alert: Row) -> str:
     return alert["title"] or f"{kind} {alert['rule'] or ''}".strip()
 
 
-def snapshot(sql: Connection, number: int) -> bytes | None:
-    query = "SELECT jpeg FROM alerts JOIN snapshots USING (device, camera, id) WHERE number = ?"
-    row = sql.execute(query, (number,)).fetchone()
-    return row[0] if row else None
-
-
 def review(sql: Connection, number: int, verdict: Review | None) -> None:
     sql.execute("UPDATE alerts SET verdict = ? WHERE number = ?", (verdict or UNDONE, number))
 

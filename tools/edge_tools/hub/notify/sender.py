@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from edge.errors import UserError
-from edge_tools.hub import store
+from edge_tools.hub import masking
 from edge_tools.hub.database import Database
 from edge_tools.hub.notify import notices
 from edge_tools.hub.notify.channel import Channel
@@ -84,7 +84,7 @@ class Sender:
         snapshots = {
             number: jpeg
             for number in message.alerts
-            if self.receiver.snapshots and (jpeg := store.snapshot(self._database.sql, number))
+            if self.receiver.snapshots and (jpeg := masking.snapshot(self._database.sql, number))
         }
         try:
             self.channel.send(message, snapshots)
