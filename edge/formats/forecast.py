@@ -45,12 +45,13 @@ class Forecast(Struct, frozen=True):
         return float(np.interp(allowed, [r.expected for r in pair], [r.threshold for r in pair]))
 
 
-class Readiness(Struct, frozen=True):
+class Readiness(Struct, frozen=True, omit_defaults=True):
     """Training's verdict on its footage."""
 
     ready: bool
     reason: str  # a sentence
     next_step: str  # a sentence
+    lacks_footage: bool = False  # as against being too noisy
 
 
 def alert_threshold(settings: Detect, forecast: Forecast | None) -> float:

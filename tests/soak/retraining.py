@@ -35,7 +35,7 @@ def measure(scene, folder):
             break
     began = time.process_time()
     footage = Footage(folder, running, DEFAULTS, [])
-    candidate = train(footage.for_fitting())
+    candidate = train(footage.for_fitting(), unfitted=footage.unfitted())
     trained = time.process_time()
     found = list(objections(candidate, running, footage, DEFAULTS))
     total = time.process_time() - began

@@ -4,10 +4,12 @@ import pytest
 from edge.alerts.finding import Finding
 from edge.config.detect import Area, Detect
 from edge.detectors.movement.strings import GRID
+from edge.formats.bundle import SUPPRESSIONS, Bundle, Info
 from edge.formats.recording import Recording
 from edge.vision.observation import Observation
 from edge_tools.training.calibration import HeldOut
 from edge_tools.training.forecasting import forecast
+from edge_tools.training.judging import by_folds
 
 BOX = (0.1, 0.1, 0.2, 0.2)
 MINUTE = Recording("a", [Observation(time, 0.75) for time in range(0, 61, 5)])
@@ -17,9 +19,13 @@ def found(minute, score, time=10, kind="too_fast"):
     return HeldOut(minute, time, Finding(kind, score, BOX, "odd", time))
 
 
-def made(minutes, learned=(), fixed=(), suppressions=None, settings=None):
-    by_detector = {"movement": list(learned)}, {"still": list(fixed)}
-    return forecast([MINUTE] * minutes, *by_detector, suppressions or {}, settings or Detect())
+def made(minutes, learned=(), fixed=(), suppressions=None, settings=None, minute=MINUTE):
+    found = {"movement": list(learned), "still": list(fixed)}
+    bundle, settings = (
+        Bundle(Info(), np.zeros((3, 4)), {SUPPRESSIONS: suppressions or {}}),
+        settings or Detect(),
+    )
+    return forecast(by_folds([minute] * minutes, found, bundle, settings), [], settings)
 
 
 def test_alerts_are_counted_as_a_rate_at_each_threshold():
@@ -33,14 +39,14 @@ def test_alerts_are_counted_as_a_rate_at_each_threshold():
 def test_findings_about_one_event_are_one_alert():
     steps = Recording("a", [Observation(step / 5, 0.75) for step in range(301)])
     scores = [found(minute, 2, step / 5) for minute in range(10) for step in range(50, 80)]
-    assert forecast([steps] * 10, {"gait": scores}, {}, {}, Detect()).at(1).expected == 1440
+    assert made(10, scores, minute=steps).at(1).expected == 1440
 
 
 def test_no_alerts_in_short_footage_promise_little():
     short, long = made(1).at(1), made(240).at(1)
     assert (short.low, long.low) == (0, 0)
-    assert short.high > 3 * 1440
-    assert 3 * 6 < long.high < 30
+    assert short.high > 2.5 * 1440
+    assert 2.5 * 6 < long.high < 20
     assert long.expected < 1 < short.expected
 
 

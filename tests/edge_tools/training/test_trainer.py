@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 from edge.errors import UserError
-from edge_tools.training import trainer
+from edge.pipeline import DEFAULTS
+from edge_tools.training import sampling
 from edge_tools.training.fitters.movement import fitter as movement
 from edge_tools.training.trainer import train
 from tests.helpers.simulated import alerts, recordings
@@ -103,8 +104,21 @@ def test_a_false_alarm_is_suppressed_whichever_detector_raised_it(monkeypatch):
 
 
 def test_long_footage_is_sampled_from_end_to_end(monkeypatch):
-    monkeypatch.setattr(trainer, "MAX_SECONDS", 600)
+    monkeypatch.setattr(sampling, "MAX_SECONDS", 600)
+    monkeypatch.setattr(sampling, "MAX_SPARE_SECONDS", 1200)
     minutes = (replace(traffic_recordings()[0], name=f"{n:03}") for n in range(200))
-    kept, lengths = trainer._sample(minutes, trainer.DEFAULTS)
+    sample = sampling.sample_of(minutes, DEFAULTS)
+    kept, lengths, spare = sample.fitted, sample.lengths, [one.name for one in sample.spare(set())]
     assert (len(kept), len(lengths), round(sum(lengths.values()) / 60)) == (10, 200, 199)
     assert kept[0].name < "050" and kept[-1].name > "150"
+    assert len(spare) == 20 and spare == sorted(spare) and spare[0] < "050" < "150" < spare[-1]
+    assert not {one.name for one in kept}.intersection(spare)
+
+
+def test_footage_that_is_not_fitted_on_narrows_the_forecast_and_counts_in_it(monkeypatch):
+    [minute, _], [event] = traffic_recordings(), recordings(film([WRONG_WAY], 7))
+    monkeypatch.setattr(sampling, "MAX_SECONDS", 70)
+    short, long = (train([minute] * n).info.forecast for n in (1, 10))
+    assert long.seconds > 9 * short.seconds and long.at(1).high < short.at(1).high / 5
+    counted = train([minute], unfitted=[event] * 10).info.forecast
+    assert counted.at(1).expected == pytest.approx(10 * 86_400 / counted.seconds, rel=0.01)

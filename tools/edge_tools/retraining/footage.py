@@ -37,6 +37,7 @@ class Footage:
         self.held_out: list[Recording] = []
         self.examples: list[Recording] = []
         self.left_out = 0  # recordings that had an alert
+        self._unfitted: list[Path] = []  # those and the held-out ones, but none of tampering
         self._crossings: list[list[Observation]] = []
 
     def for_fitting(self) -> Iterator[Recording]:
@@ -57,11 +58,17 @@ class Footage:
                 self.left_out += 1
             elif is_held_out(path.name):
                 self.held_out.append(recording)
+                self._unfitted.append(path)
             elif alerts(self._running, recording, self._settings):
                 self.left_out += 1
+                self._unfitted.append(path)
             else:
                 self._crossings += crossings(recording, CROSSINGS_EACH)
                 yield recording
+
+    def unfitted(self) -> Iterator[Recording]:
+        """The rest of the sample. Without it a forecast would count only the quiet minutes."""
+        yield from map(Recording.load, self._unfitted)
 
     @property
     def crossings(self) -> list[list[Observation]]:

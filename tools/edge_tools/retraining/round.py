@@ -48,7 +48,7 @@ def run(job: Job, enter: Callable[[Stage], None]) -> Result:
     running = Bundle.from_bytes(data, f"{job.target}'s") if data else None
     enter("training")
     footage = Footage(job.folder, running, state.detect, job.tampered)
-    candidate = train(footage.for_fitting(), state.detect)
+    candidate = train(footage.for_fitting(), state.detect, unfitted=footage.unfitted())
     enter("checking")
     result = _push_if_sound(job, candidate, running, footage, enter)
     in_use = candidate if result.outcome in ("pushed", "unchanged") else running
@@ -89,7 +89,9 @@ def _push_if_sound(
 def refusal_of(
     candidate: Bundle, running: Bundle | None, footage: Footage, settings: Detect
 ) -> Result | None:
-    if (readiness := candidate.info.readiness) and not readiness.ready:
+    readiness = candidate.info.readiness
+    # One that is only noisy may still be quieter than the running bundle, which a check tells.
+    if readiness and not readiness.ready and (readiness.lacks_footage or not running):
         waiting = "The hub tries again when there is more footage."
         return Result("not ready", " ".join([readiness.reason, *_left_out(footage), waiting]))
     if running and (found := list(objections(candidate, running, footage, settings))):

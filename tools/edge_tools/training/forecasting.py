@@ -1,37 +1,30 @@
 """Forecasts the alerts a day at each threshold, by raising alerts from held-out findings."""
 
 import random
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import nbdtrik
 
 from edge.alerts.alert import Alert
-from edge.alerts.finding import Finding
 from edge.alerts.fusion import STANDING, SUSTAIN, Fusion
 from edge.alerts.zones import Zones
-from edge.config.detect import Detect, DetectorName
-from edge.detectors.movement.strings import block_of
-from edge.formats.bundle import Arrays
+from edge.config.detect import Detect
+from edge.detectors.registry import DETECTORS
 from edge.formats.forecast import MAX_THRESHOLD, MIN_THRESHOLD, Forecast, Rate
-from edge.formats.recording import Recording
-from edge.pipeline import suppression_key
-from edge.vision.observation import Observation
-from edge_tools.training.calibration import HeldOut
+from edge.vision.observation import STEP_SECONDS, Observation
+from edge_tools.training.judging import Findings, Judged
 
 DAY = 86_400.0
 THRESHOLDS = np.geomspace(MAX_THRESHOLD, MIN_THRESHOLD, 49).round(4).tolist()  # 6% apart
-LOWEST_SCORE = SUSTAIN * MIN_THRESHOLD  # a weaker finding counts at no threshold
 # Fewer alerts than this make a poor estimate, so rates above that threshold follow a Pareto tail.
 TAIL_ALERTS = 8
 ENOUGH_ALERTS = 100  # the rate is then known to a tenth, and the remaining footage is not replayed
-NOISY_PER_DAY, NOISY_STRIDE = (
-    1000,
-    6,
-)  # past the highest target, one threshold in this many is tried
+NOISY_PER_DAY = 1000  # more than the highest target
+NOISY_STRIDE = 6  # past that rate, one threshold in this many is tried
 OUTSIDE = 0.025  # the share of days below the bounds, and the share above them
+PRIOR = 0.5  # bursts of alerts that the upper bound adds to those seen: Jeffreys' prior
 DAY_TO_DAY = 0.5  # relative deviation of one day's rate from another's; one day cannot show it
 # The bundle learns from half as much again as a held-out model, and may score ordinary things this
 # many times lower. The lower bound allows for that.
@@ -42,7 +35,7 @@ CARRIED_SECONDS = 1.0  # a standing thing that alerts this soon stood before the
 
 class _Step(NamedTuple):
     observation: Observation
-    findings: list[tuple[str, Finding]]
+    findings: Findings
     highest: float
 
 
@@ -55,25 +48,15 @@ class _Count(NamedTuple):
 
 
 class _Replay:
-    """Some detectors' held-out findings, ready to be turned into alerts."""
+    """The findings of the learned detectors or of the others, ready to be turned into alerts."""
 
-    def __init__(
-        self,
-        recordings: Sequence[Recording],
-        held_out: Mapping[DetectorName, list[HeldOut]],
-        suppressions: Arrays,
-        settings: Detect,
-    ) -> None:
-        self._zones = Zones(settings)
-        found: dict[int, dict[float, list]] = defaultdict(lambda: defaultdict(list))
-        for name, scored in held_out.items():
-            for one in scored:
-                if self._zones.allows(one.finding.kind, one.finding.box):
-                    finding = _suppressed(suppressions, name, one.finding)
-                    found[one.recording][one.time].append((name, finding))
+    def __init__(self, groups: Iterable[Sequence[Judged]], zones: Zones, *, learned: bool) -> None:
+        """Each group is in order of time, and covers the same days."""
+        self._zones = zones
         self._recordings = [
-            (n * BLOCKS // len(recordings), one, _steps(one, found[n]))
-            for n, one in enumerate(recordings)
+            (n * BLOCKS // len(group), one, _steps(one, learned=learned))
+            for group in groups
+            for n, one in enumerate(group)
         ]
         random.Random(0).shuffle(self._recordings)  # so that any first few are a fair sample
 
@@ -93,26 +76,25 @@ class _Replay:
 
     def _alerts(self, steps: list[_Step], threshold: float) -> list[Alert]:
         """Each once, as it ended."""
-        fusion, ended, going_on = Fusion(self._zones, str, lambda _: None), [], 0
+        fusion, alerts, going_on = Fusion(self._zones, str, lambda _: None), [], 0
         for observation, findings, highest in steps:
-            if going_on or highest >= threshold:
+            if highest >= (SUSTAIN if going_on else 1) * threshold:
                 strong = [pair for pair in findings if pair[1].score >= SUSTAIN * threshold]
-                for alert in fusion.update(observation, strong, threshold):
-                    going_on += 1 if alert.end is None else -1
-                    ended += [] if alert.end is None else [alert]
-        return ended + fusion.finish()
+                # The steps between had nothing, so end what ran out before this one.
+                before = Observation(observation.time - STEP_SECONDS, observation.aspect)
+                news = fusion.update(before, [], threshold)
+                news += fusion.update(observation, strong, threshold)
+                going_on += sum(1 if alert.end is None else -1 for alert in news)
+                alerts += news
+        return [alert for alert in alerts + fusion.finish() if alert.end is not None]
 
 
-def forecast(
-    recordings: Sequence[Recording],
-    learned: Mapping[DetectorName, list[HeldOut]],
-    fixed: Mapping[DetectorName, list[HeldOut]],
-    suppressions: Arrays,
-    settings: Detect,
-) -> Forecast:
-    """Findings are on the shared scale. Those in `fixed` alert whatever the threshold."""
-    always = _Replay(recordings, fixed, {}, settings).count(1.0)
-    replay = _Replay(recordings, learned, suppressions, settings)
+def forecast(by_folds: Sequence[Judged], by_bundle: Sequence[Judged], settings: Detect) -> Forecast:
+    """From the footage that cross-validation judged, and the rest, which the bundle did."""
+    groups, zones = (by_folds, by_bundle), Zones(settings)
+    folded, spare = (sum(one.seconds for one in group) for group in groups)
+    always = _Replay(groups, zones, learned=False).count(1.0)  # these follow no threshold
+    replay = _Replay(groups, zones, learned=True)
     counts: dict[float, _Count] = {}
     noisy = False
     for number, threshold in enumerate(THRESHOLDS):
@@ -121,7 +103,8 @@ def forecast(
             noisy |= len(one.peaks) >= max(TAIL_ALERTS, NOISY_PER_DAY * one.days)
     thresholds = np.array(list(counts))
     lows, highs = np.array([_bounds(one, always) for one in counts.values()]).T
-    lows = np.interp(LEARNING * thresholds, thresholds[::-1], lows[::-1])
+    learning = LEARNING ** (folded / (folded + spare))
+    lows = np.interp(learning * thresholds, thresholds[::-1], lows[::-1])
     # At low thresholds alerts run into each other, which does not make the camera quieter.
     means, highs = np.maximum.accumulate([_smoothed(counts), highs], axis=1)
     means = (means + _per_day(always)).round(2)
@@ -130,26 +113,19 @@ def forecast(
         Rate(threshold, mean, min(low, mean), max(high, mean))
         for threshold, mean, low, high in table.tolist()
     ]
-    return Forecast(round(sum(one.seconds for one in recordings), 1), tuple(reversed(rates)))
+    return Forecast(round(folded + spare, 1), tuple(reversed(rates)))
 
 
-def _suppressed(suppressions: Arrays, detector: str, finding: Finding) -> Finding:
-    if (grid := suppressions.get(suppression_key(detector, finding))) is None:
-        return finding
-    return finding.scored(finding.score / float(grid[block_of(finding.box)]))
+def _steps(recording: Judged, *, learned: bool) -> list[_Step]:
+    return [
+        _Step(observation, own, max(one.score for _, one in own))
+        for observation, findings in recording.steps
+        if (own := [pair for pair in findings if DETECTORS[pair[0]].learned == learned])
+    ]
 
 
-def _steps(recording: Recording, found: Mapping[float, list[tuple[str, Finding]]]) -> list[_Step]:
-    steps = []
-    for one in recording.observations if found else []:
-        findings = found.get(one.time, [])
-        steps.append(_Step(one, findings, max((f.score for _, f in findings), default=0.0)))
-    return steps
-
-
-def _is_new(alert: Alert, recording: Recording) -> bool:
-    since = alert.raised - recording.observations[0].time
-    return alert.kind not in STANDING or since > CARRIED_SECONDS
+def _is_new(alert: Alert, recording: Judged) -> bool:
+    return alert.kind not in STANDING or alert.raised - recording.start > CARRIED_SECONDS
 
 
 def _per_day(count: _Count) -> float:
@@ -176,7 +152,7 @@ def _bounds(*counts: _Count) -> tuple[float, float]:
     mean = sum(map(_per_day, counts))
     variance = sum(one.burst * _per_day(one) / one.days for one in counts)  # of that mean
     burst = max(one.burst for one in counts)
-    unseen = burst / min(one.days for one in counts)  # one more burst, as in Garwood's interval
+    unseen = burst / min(one.days for one in counts)  # the rate of one burst in the footage
 
     def quantile(share: float, mean: float, variance: float) -> float:
         """Of a negative binomial: doubt about the rate, the day's own rate, and chance."""
@@ -184,4 +160,4 @@ def _bounds(*counts: _Count) -> tuple[float, float]:
         return float(np.ceil(nbdtrik(share, mean**2 / (variance - mean), mean / variance)))
 
     low = quantile(OUTSIDE, mean, variance) if mean else 0.0
-    return low, quantile(1 - OUTSIDE, mean + unseen, variance + unseen**2)
+    return low, quantile(1 - OUTSIDE, mean + PRIOR * unseen, variance + PRIOR * unseen**2)

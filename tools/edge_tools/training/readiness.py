@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec import structs
 
 from edge.core.boxes import ninth
 from edge.formats.forecast import Forecast, Readiness
@@ -29,7 +30,7 @@ def readiness(recordings: Sequence[Recording], seconds: float, forecast: Forecas
     """`recordings` are a sample of the ordinary footage, of which there are `seconds`."""
     footage = f"{length(seconds)} of footage"
     if seconds < DAY_SECONDS and (lack := _lack(recordings, seconds, footage)):
-        return lack
+        return structs.replace(lack, lacks_footage=True)
     if forecast.at(1.0).low > MAX_PER_DAY:
         return Readiness(
             False,

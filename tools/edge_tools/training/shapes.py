@@ -15,10 +15,10 @@ def in_one_shape(recordings: Sequence[Recording]) -> list[Recording]:
     """The recordings, as if all had been filmed in the median shape."""
     aspects = [step.aspect for one in recordings for step in one.observations]
     aspect = float(np.quantile(aspects, 0.5, method="lower"))
-    return [_reshaped(one, aspect) for one in recordings]
+    return [reshaped(one, aspect) for one in recordings]
 
 
-def _reshaped(recording: Recording, aspect: float) -> Recording:
+def reshaped(recording: Recording, aspect: float) -> Recording:
     steps = [_stretched(step, aspect) for step in recording.observations]
     if (view := recording.view) is not None:
         height, width = view.shape[:2]

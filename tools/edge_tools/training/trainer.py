@@ -1,41 +1,35 @@
 """From recordings to a bundle."""
 
-import random
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.alerts.snapshot import blank
-from edge.alerts.zones import Zones
 from edge.config.detect import Detect, DetectorName
 from edge.detectors.registry import DETECTORS, enabled
-from edge.errors import UserError
-from edge.formats.bundle import SUPPRESSIONS, Arrays, Bundle, Info, Moment, Scale
+from edge.formats.bundle import Arrays, Bundle, Info, Moment, Scale
 from edge.formats.recording import Recording, without_masked
-from edge.pipeline import DEFAULTS, without_ignored
-from edge.vision.identity import LOST_SECONDS
+from edge.pipeline import DEFAULTS
 from edge.vision.masks import Masks
 from edge_tools.training.base import TooLittle
 from edge_tools.training.calibration import HeldOut, calibrate, held_out, without
-from edge_tools.training.forecasting import LOWEST_SCORE, forecast
-from edge_tools.training.marks import identified, with_marks
+from edge_tools.training.forecasting import forecast
+from edge_tools.training.judging import LOWEST_SCORE, NOT_FORECAST, by_bundle, by_folds
+from edge_tools.training.marks import with_marks
 from edge_tools.training.notes import skipped_note
 from edge_tools.training.readiness import readiness
 from edge_tools.training.registry import FITTERS
-from edge_tools.training.shapes import in_one_shape
+from edge_tools.training.sampling import sample_of
+from edge_tools.training.shapes import in_one_shape, reshaped
 from edge_tools.training.views import ViewSurvey
 
-MIN_SECONDS = 2.0
-MAX_SECONDS = 4 * 3600.0  # of footage kept in memory; more is sampled evenly
 VIEWS = 15  # frames whose median is the bundle's view
 ODDEST = 8  # the highest-scoring moments of the footage that the bundle lists
 APART_SECONDS = 5.0  # between two such moments of one clip
-# Rules report what the operator asked for, and tampering shows only in an unbroken stream.
-NOT_FORECAST = ("rules", "tamper")
 
 
 def train(
@@ -44,17 +38,19 @@ def train(
     progress: Callable[[str], None] = lambda _: None,
     *,
     one_view: bool = False,
+    unfitted: Iterable[Recording] = (),
 ) -> Bundle:
     """The same recordings and settings give the same bundle.
 
     Footage of several views is refused, unless `one_view` says that they are all one.
+    `unfitted` is more footage of the same days, for the forecast alone. It is read last.
     """
     masks, survey = Masks.of(settings), ViewSurvey()
     visible = (without_masked(one, masks) for one in recordings)
-    kept, lengths = _sample(visible if one_view else map(survey.add, visible), settings)
+    sample = sample_of(visible if one_view else map(survey.add, visible), settings)
     left_out, view_notes = survey.verdict()
-    kept = in_one_shape([one for one in kept if one.source not in left_out])
-    lengths = {key: seconds for key, seconds in lengths.items() if key[0] not in left_out}
+    kept = in_one_shape([one for one in sample.fitted if one.source not in left_out])
+    lengths = {key: seconds for key, seconds in sample.lengths.items() if key[0] not in left_out}
     seconds = sum(lengths.values())
     plain = [one for one in kept if not one.verdict]  # these come first in `kept`
     with threadpool_limits(1):  # sums in another order would give another bundle
@@ -73,7 +69,13 @@ def train(
             for name in enabled(settings)
             if not DETECTORS[name].learned and name not in NOT_FORECAST
         }
-    expected = forecast(plain, fits.held_out, fixed, bundle.arrays.get(SUPPRESSIONS, {}), settings)
+        aspect = plain[0].observations[0].aspect
+        spare = (reshaped(one, aspect) for one in chain(sample.spare(left_out), unfitted))
+        expected = forecast(
+            by_folds(plain, fits.held_out | fixed, bundle, settings),
+            by_bundle(spare, bundle, settings),
+            settings,
+        )
     skipped = [
         skipped_note(name, reason)
         for name, reason in fits.skipped.items()
@@ -158,50 +160,6 @@ def _on_shared_scale(scored: Iterable[HeldOut], scale: Scale) -> list[HeldOut]:
         for one in scored
         if one.finding.score >= lowest
     ]
-
-
-def _sample(
-    recordings: Iterable[Recording], settings: Detect
-) -> tuple[list[Recording], dict[tuple[str, str], float]]:
-    """Every example and a random sample of the rest; and unmarked seconds by file and clip."""
-    zones, chance = Zones(settings), random.Random(0)
-    drawn: list[tuple[float, Recording]] = []
-    lengths: dict[tuple[str, str], float] = defaultdict(float)
-    examples, held, cutoff = [], 0.0, 1.0
-    for one in recordings:
-        if not one.observations:
-            continue
-        if settings.ignore:
-            one = replace(one, observations=[without_ignored(o, zones) for o in one.observations])
-        if one.verdict:
-            examples.append(identified(one, settings))
-            continue
-        lengths[one.source, one.name] += one.seconds
-        # Each draws a number, and the highest are dropped while there is too much.
-        if (ticket := chance.random()) < cutoff:
-            drawn.append((ticket, one))
-            held += one.seconds
-        while held > MAX_SECONDS:
-            cutoff, dropped = drawn.pop(max(range(len(drawn)), key=lambda n: drawn[n][0]))
-            held -= dropped.seconds
-    if not drawn and any(one.verdict == "ordinary" for one in examples):  # all of it is marked
-        plain = [
-            replace(one, verdict=None) if one.verdict == "ordinary" else one for one in examples
-        ]
-        return _sample(plain, settings)
-    if (seconds := sum(lengths.values())) < MIN_SECONDS:
-        raise UserError(
-            f"there is only {seconds:.1f} s of ordinary footage: training needs at least "
-            f"{MIN_SECONDS:.0f} s, and does well on half an hour"
-        )
-    kept = [one for _, one in drawn]
-    gaps = np.concatenate([np.diff([step.time for step in one.observations]) for one in kept])
-    if np.median(gaps) > LOST_SECONDS:
-        raise UserError(
-            f"the footage has a frame only every {np.median(gaps):.1f} s: movement cannot be "
-            "followed below 2 frames a second, and is best followed at 10 or more"
-        )
-    return kept + examples, lengths
 
 
 def _moment(peak: HeldOut, recordings: Sequence[Recording], scale: Scale) -> Moment:
