@@ -1,12 +1,13 @@
 """One automatic camera and its hub in one thread, on a clock that the caller sets.
 
-The pipeline, the box's stores, the pull and the round are the product's. Only the broker between
-them, and the camera's trial of a new bundle, are left out.
+The pipeline, the box's stores, the hub's database, the pull and the round are the product's.
+Only the broker between them, and the camera's trial of a new bundle, are left out.
 """
 
 import itertools
 import math
 from contextlib import ExitStack, nullcontext
+from datetime import UTC, datetime
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -21,10 +22,14 @@ from edge.formats.recording import SUFFIX
 from edge.pipeline import DEFAULTS, Pipeline
 from edge_tools.fleet import pulling
 from edge_tools.fleet.roster import Target
+from edge_tools.hub import store
+from edge_tools.hub.database import Database
+from edge_tools.hub.reviews import StoredReviews
 from edge_tools.retraining import round as training_round
 from edge_tools.retraining import status
 from edge_tools.retraining.job import Job
 from edge_tools.retraining.status import Inputs, Status
+from tests.helpers.fleet import alert_message
 
 
 class Unwired(ExitStack):
@@ -35,7 +40,8 @@ class Unwired(ExitStack):
         self.now = 0.0  # Unix time
         self.trained_at = math.inf  # when it got its first bundle
         self.share = 1.0  # of each day that is played; a short day is sampled more densely
-        self.marks = {}  # "real" or "false", by the alert's id
+        self._database, self._sequence = Database(folder / "hub.sqlite"), itertools.count(1)
+        self._reviews = StoredReviews(self._database)
         self.status, self._folder = Status(), folder / "hub"
         self._new_id = map("a{}".format, itertools.count(1)).__next__
         self.pipeline = Pipeline(new_id=self._new_id)
@@ -50,7 +56,8 @@ class Unwired(ExitStack):
             (recordings, "time", clock),
             (recordings, "secrets", SimpleNamespace(token_hex=lambda _: next(tokens))),
             (status, "time", clock),
-            (pulling, "_reviews", lambda _: {a + SUFFIX: mark for a, mark in self.marks.items()}),
+            (store, "time", clock),
+            (pulling, "_reviews", self._verdicts),
             (training_round, "Connection", nullcontext),
             (training_round, "Remote", lambda *_: self),
             (training_round, "_offer", self._install),
@@ -62,33 +69,48 @@ class Unwired(ExitStack):
         if result.observation:
             self.collector.add(result.observation, colour, untrained=not self.pipeline.bundle)
         self.collector.follow(result.alerts)
+        for alert in result.alerts:
+            fields = structs.asdict(alert) | {"time": datetime.fromtimestamp(self.now, UTC)}
+            message = alert_message(next(self._sequence), *self.target, **fields)
+            with self._database.writing() as sql:
+                store.add_alert(sql, structs.replace(message, phase="end" if alert.end else "new"))
 
-    def train_if_due(self, tampered=()):
+    def mark(self, alert, verdict):
+        with self._database.writing() as sql:
+            [number] = sql.execute("SELECT number FROM alerts WHERE id = ?", (alert.id,)).fetchone()
+            store.review(sql, number, verdict)
+
+    def train_if_due(self):
         """The result of the round, if there was one."""
         bundle, home = self.pipeline.bundle, SimpleNamespace(hub_key=lambda: None)
         state = State(bundle=bundle and bundle.id, protocol=PROTOCOL, missed=self.missed.reports())
-        inputs = Inputs(self.sample.seconds, len(self.marks), (), state.standing_reports())
+        marks = self._reviews.checksums().get(self.target, 0.0)
+        inputs = Inputs(self.sample.seconds, marks, (), state.standing_reports())
         if not self.status.is_due(inputs):
             return None
-        job = Job(None, home, self.target, state, self._folder, list(tampered))
+        job = Job(None, home, self.target, state, self._folder, self._reviews.spans(self.target))
         result = structs.replace(training_round.run(job, lambda _: None), time=self.now)
         self.status = Status(result=result, inputs=inputs)
         return result
 
     def ask(self, request):
-        store = self._stores[request.shelf]
+        shelf = self._stores[request.shelf]
         if isinstance(request, List):
-            return Reply("", files={n: s for n, s in store.sizes.items() if n > request.after}), b""
-        files = {name: store.read(name) for name in request.names}
+            return Reply("", files={n: s for n, s in shelf.sizes.items() if n > request.after}), b""
+        files = {name: shelf.read(name) for name in request.names}
         sizes = {name: len(data) for name, data in files.items()}
         return Reply("", files=sizes), b"".join(files.values())
 
     def running_bundle(self):
         return self.pipeline.bundle.to_bytes()
 
-    def _keep(self, store, name, recording):
-        rolling = store == "recordings" and not self.collector.eager
-        (self.sample.renew if rolling else self._stores[store].put)(name, recording)
+    def _verdicts(self, _remote):
+        found = store.verdicts(self._database.sql).values()
+        return {alert + SUFFIX: mark for one in found for alert, mark in one.alerts.items()}
+
+    def _keep(self, shelf, name, recording):
+        rolling = shelf == "recordings" and not self.collector.eager
+        (self.sample.renew if rolling else self._stores[shelf].put)(name, recording)
 
     def _install(self, _remote, bundle, _replaces):
         earlier, self.pipeline = self.pipeline, Pipeline(bundle, DEFAULTS, new_id=self._new_id)

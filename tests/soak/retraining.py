@@ -18,6 +18,7 @@ from edge.pipeline import DEFAULTS
 from edge_tools.footage.observing import recordings
 from edge_tools.retraining.checks import objections
 from edge_tools.retraining.footage import Footage
+from edge_tools.retraining.job import Spans
 from edge_tools.retraining.round import MAX_RECORDINGS
 from edge_tools.training.trainer import train
 
@@ -34,7 +35,7 @@ def measure(scene, folder):
         if (seconds := seconds + length) >= MAX_RECORDINGS * SECONDS:
             break
     began = time.process_time()
-    footage = Footage(folder, running, DEFAULTS, [])
+    footage = Footage(folder, running, DEFAULTS, Spans())
     candidate = train(footage.for_fitting(), unfitted=footage.unfitted())
     trained = time.process_time()
     found = list(objections(candidate, running, footage, DEFAULTS))

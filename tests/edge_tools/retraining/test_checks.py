@@ -1,7 +1,7 @@
 """What a candidate is fitted on, and what keeps it from being pushed."""
 
-import calendar
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import count
 
 import pytest
@@ -9,9 +9,15 @@ from msgspec import structs
 
 from edge.formats.bundle import Scale
 from edge.pipeline import DEFAULTS
+from edge_tools.fleet.roster import Target
+from edge_tools.hub.database import Database
+from edge_tools.hub.reviews import StoredReviews
+from edge_tools.hub.store import add_alert, review
 from edge_tools.retraining.checks import objections
 from edge_tools.retraining.footage import Footage, alerts, is_held_out
+from edge_tools.retraining.job import Spans
 from edge_tools.training.trainer import train
+from tests.helpers.fleet import alert_message
 from tests.helpers.simulated import recordings
 from tests.helpers.tiles import WRONG_WAY, film, traffic_bundle, traffic_recordings
 
@@ -30,8 +36,8 @@ def store(folder, recording, *, held_out=False, hour=12):
             return
 
 
-def sorted_out(folder, tampered=()):
-    footage = Footage(folder, traffic_bundle(), DEFAULTS, tampered)
+def sorted_out(folder, **spans):
+    footage = Footage(folder, traffic_bundle(), DEFAULTS, Spans(**spans))
     return footage, list(footage.for_fitting())
 
 
@@ -54,12 +60,26 @@ def test_what_was_alerted_on_does_not_become_ordinary_by_repetition(tmp_path, in
     assert [one.kind for one in alerts(train(fitted), intruder, DEFAULTS)] == ["wrong_way"]
 
 
-def test_footage_from_a_time_of_tampering_is_left_out(tmp_path):
+@pytest.mark.parametrize(("kind", "forecast"), [("camera_tamper", 0), ("wrong_way", 1)])
+def test_footage_from_the_time_of_an_alert_is_left_out_until_that_is_marked_false(
+    tmp_path, kind, forecast
+):
+    """The running bundle finds nothing in it, as when it holds only the start of the event."""
     for hour in (11, 12, 13):
         store(tmp_path, traffic_recordings()[1], hour=hour)
-    noon = calendar.timegm((2030, 1, 1, 12, 0, 0))
-    _, fitted = sorted_out(tmp_path, [(noon + 30, noon + 600)])
-    assert [one.file[9:11] for one in fitted] == ["11", "13"]
+    database = Database(tmp_path / "hub.sqlite")
+    raised = datetime(2030, 1, 1, 12, 1, 3, tzinfo=UTC)
+    alert = alert_message(1, kind=kind, time=raised, end=11.0)
+
+    def hours():
+        spans = StoredReviews(database).spans(Target("gate", "yard"))
+        footage, fitted = sorted_out(tmp_path, **spans._asdict())
+        return [one.file[9:11] for one in fitted], len(list(footage.unfitted()))
+
+    add_alert(database.sql, alert)
+    assert hours() == (["11", "13"], forecast)
+    review(database.sql, 1, "false")
+    assert hours() == (["11", "12", "13"], 0)
 
 
 def test_a_candidate_is_held_back_if_it_is_blinder_or_noisier(tmp_path, intruder):

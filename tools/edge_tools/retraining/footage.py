@@ -2,19 +2,21 @@
 
 import logging
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from msgspec import structs
 
 from edge.alerts.alert import Alert
 from edge.config.detect import Detect
 from edge.errors import UserError
-from edge.fleet.recordings import stamp
+from edge.fleet.recordings import span_of
 from edge.formats.bundle import Bundle
-from edge.formats.recording import SECONDS, SUFFIX, Recording
+from edge.formats.recording import SUFFIX, Recording
 from edge.pipeline import Pipeline
 from edge.vision.observation import Observation
+from edge_tools.retraining.job import Spans
 from edge_tools.retraining.probes import crossings
 
 log = logging.getLogger(__name__)
@@ -23,17 +25,15 @@ HELD_OUT = 5  # one recording in this many, by its name, so that no bundle is ev
 CROSSINGS_EACH = 4  # from one recording at most, so that they come from all hours
 MAX_CROSSINGS = 60
 
-Span = tuple[float, float]  # in Unix time, by the box's clock
-
 
 class Footage:
     """`for_fitting` reads the folder once, and fills in the rest as it goes."""
 
     def __init__(
-        self, folder: Path, running: Bundle | None, settings: Detect, tampered: Sequence[Span]
+        self, folder: Path, running: Bundle | None, settings: Detect, spans: Spans
     ) -> None:
         self._folder, self._running, self._settings = folder, running, settings
-        self._tampered = [(stamp(start - SECONDS), stamp(end + 1)) for start, end in tampered]
+        self._tampered, self._alerted = (np.reshape(one, (-1, 2)) for one in spans)
         self.held_out: list[Recording] = []
         self.examples: list[Recording] = []
         self.left_out = 0  # recordings that had an alert
@@ -41,9 +41,9 @@ class Footage:
         self._crossings: list[list[Observation]] = []
 
     def for_fitting(self) -> Iterator[Recording]:
-        """The marked alerts, and the recordings in which the running bundle finds nothing.
+        """The marked alerts, and the recordings that had no alert and raise none now.
 
-        So what it reports cannot become ordinary by happening often, but only by a false mark.
+        So an event cannot become ordinary by happening often, but only by a false mark.
         """
         for path in sorted(self._folder.glob(f"*{SUFFIX}")):
             try:
@@ -54,12 +54,14 @@ class Footage:
             if recording.verdict:
                 self.examples.append(recording)
                 yield recording
-            elif any(start <= path.name < end for start, end in self._tampered):
+            elif _overlaps(path.name, self._tampered):
                 self.left_out += 1
             elif is_held_out(path.name):
                 self.held_out.append(recording)
                 self._unfitted.append(path)
-            elif alerts(self._running, recording, self._settings):
+            elif _overlaps(path.name, self._alerted) or alerts(
+                self._running, recording, self._settings
+            ):
                 self.left_out += 1
                 self._unfitted.append(path)
             else:
@@ -79,6 +81,11 @@ class Footage:
 
 def is_held_out(name: str) -> bool:
     return zlib.crc32(name.encode()) % HELD_OUT == 0
+
+
+def _overlaps(name: str, spans: np.ndarray) -> bool:
+    own = span_of(name)
+    return bool(own and ((spans[:, 0] <= own[1]) & (own[0] <= spans[:, 1])).any())
 
 
 def alerts(bundle: Bundle | None, recording: Recording, settings: Detect) -> list[Alert]:

@@ -24,7 +24,7 @@ from edge.fleet.commands import State
 from edge.mqtt.messages import encode
 from edge_tools.fleet.home import Home
 from edge_tools.fleet.roster import Device, Roster, Target
-from edge_tools.retraining.job import Job
+from edge_tools.retraining.job import Job, Spans
 from edge_tools.retraining.status import Inputs, Result, Stage, Status, cut_short
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,7 @@ class Reviews(Protocol):
     def checksums(self) -> dict[Target, float]:
         """For each camera with marks, a number that changes when they do."""
 
-    def tampered(self, target: Target) -> list[tuple[float, float]]:
-        """From start to end by the box's clock, each tamper alert that is not marked false."""
+    def spans(self, target: Target) -> Spans: ...
 
 
 class TrainingLoop:
@@ -155,8 +154,8 @@ class TrainingLoop:
             self._marks, self._marks_at = marks, time.monotonic() + MARKS_SECONDS
 
     def _train(self, target: Target, state: State, inputs: Inputs) -> None:
-        tampered = self._reviews.tampered(target)
-        job = Job(self._broker, self._home, target, state, self._footage(target), tampered)
+        alerts = self._reviews.spans(target)
+        job = Job(self._broker, self._home, target, state, self._footage(target), alerts)
         self._note(target, stage="pulling", inputs=inputs, requested=False)
         try:
             result = self._follow(job)

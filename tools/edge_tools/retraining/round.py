@@ -47,7 +47,7 @@ def run(job: Job, enter: Callable[[Stage], None]) -> Result:
         data = remote.running_bundle() if state.bundle else None
     running = Bundle.from_bytes(data, f"{job.target}'s") if data else None
     enter("training")
-    footage = Footage(job.folder, running, state.detect, job.tampered)
+    footage = Footage(job.folder, running, state.detect, job.alerts)
     candidate = train(footage.for_fitting(), state.detect, unfitted=footage.unfitted())
     enter("checking")
     result = _push_if_sound(job, candidate, running, footage, enter)

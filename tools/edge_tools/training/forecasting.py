@@ -76,17 +76,14 @@ class _Replay:
 
     def _alerts(self, steps: list[_Step], threshold: float) -> list[Alert]:
         """Each once, as it ended."""
-        fusion, alerts, going_on = Fusion(self._zones, str, lambda _: None), [], 0
+        fusion, ended, going_on = Fusion(self._zones, str, lambda _: None), [], 0
         for observation, findings, highest in steps:
-            if highest >= (SUSTAIN if going_on else 1) * threshold:
+            if going_on or highest >= threshold:
                 strong = [pair for pair in findings if pair[1].score >= SUSTAIN * threshold]
-                # The steps between had nothing, so end what ran out before this one.
-                before = Observation(observation.time - STEP_SECONDS, observation.aspect)
-                news = fusion.update(before, [], threshold)
-                news += fusion.update(observation, strong, threshold)
-                going_on += sum(1 if alert.end is None else -1 for alert in news)
-                alerts += news
-        return [alert for alert in alerts + fusion.finish() if alert.end is not None]
+                for alert in fusion.update(observation, strong, threshold):
+                    going_on += 1 if alert.end is None else -1
+                    ended += [] if alert.end is None else [alert]
+        return ended + fusion.finish()
 
 
 def forecast(by_folds: Sequence[Judged], by_bundle: Sequence[Judged], settings: Detect) -> Forecast:
@@ -117,11 +114,14 @@ def forecast(by_folds: Sequence[Judged], by_bundle: Sequence[Judged], settings: 
 
 
 def _steps(recording: Judged, *, learned: bool) -> list[_Step]:
-    return [
-        _Step(observation, own, max(one.score for _, one in own))
-        for observation, findings in recording.steps
-        if (own := [pair for pair in findings if DETECTORS[pair[0]].learned == learned])
-    ]
+    """Those with findings, and an empty one at the end of each gap, so that alerts end in it."""
+    steps: list[_Step] = []
+    for step, findings in recording.steps:
+        if own := [pair for pair in findings if DETECTORS[pair[0]].learned == learned]:
+            if steps and step.time - steps[-1].observation.time > 2 * STEP_SECONDS:
+                steps.append(_Step(Observation(step.time - STEP_SECONDS, step.aspect), [], 0.0))
+            steps.append(_Step(step, own, max(one.score for _, one in own)))
+    return steps
 
 
 def _is_new(alert: Alert, recording: Judged) -> bool:
