@@ -1,5 +1,6 @@
 """The service: one loop that analyses every camera's frames, and the parts around it."""
 
+import gc
 import logging
 import math
 import time
@@ -35,7 +36,7 @@ from edge.service.clips import Clips, PendingClip
 from edge.service.health import systemd
 from edge.service.health.governor import Governor
 from edge.service.health.report import Reporter
-from edge.service.memory import release_start_up_memory, trim_heap
+from edge.service.memory import release_memory
 from edge.service.running import RunningFile
 from edge.service.tamper_flag import TamperFlag
 from edge.service.watcher import Watcher
@@ -137,7 +138,8 @@ class Service:
                 warm_up(watcher.pipeline.bundle, watcher.pipeline.settings)
             except Exception as error:  # real frames will fail likewise, and that is reported
                 log.warning("%s: the trial run failed: %s", watcher.name, error)
-        release_start_up_memory()
+        gc.collect()  # of the trial runs' pipelines
+        release_memory()
         for watcher in self.watchers.values():
             watcher.set_rate(self._governor.limit)
             if watcher not in live:
@@ -243,7 +245,7 @@ class Service:
         problems += [self.problem] if self.problem else []
         problems += filter(None, [self.clips.problem])
         if regular:
-            trim_heap()
+            release_memory()
         health = self._reporter.report(cameras, outbox, problems, regular=regular)
         working = sum(camera.state == "ok" for camera in cameras.values())
         summary = "; ".join([f"{working} of {len(cameras)} cameras ok", *health.problems])

@@ -4,6 +4,7 @@ import ctypes
 import gc
 import mmap
 import sys
+from functools import cache
 
 UNUSED = ("cffi", "scipy", "yaml")  # numba loads these if it can: 18 MB that no kernel needs
 M_ARENA_MAX = -8  # from glibc's malloc.h
@@ -26,26 +27,25 @@ def prepare_process() -> None:
     gc.freeze()
 
 
-def trim_heap() -> None:
-    """Give freed memory back to the system. glibc keeps all that lies below a block in use."""
+def release_memory() -> None:
+    """Give back freed memory, and the pages of LLVM's code. It takes about a millisecond.
+
+    glibc keeps all that lies below a block in use. LLVM, 50 MB, runs only while kernels are loaded;
+    if it runs again, its pages come back from its file.
+    """
     if _GLIBC:
         _LIBC.malloc_trim(0)
+        for start, end in _llvm_code():
+            _LIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
-def release_start_up_memory() -> None:
-    """Call it once the kernels are loaded."""
-    gc.collect()
-    trim_heap()
-    if sys.platform == "linux":
-        _unmap_llvm()
-
-
-def _unmap_llvm() -> None:
-    """Let go of 50 MB of LLVM's code. If it is run again, its pages come back from its file."""
+@cache
+def _llvm_code() -> list[list[int]]:
+    """The ranges of addresses that are, and will stay, copies of the library's file."""
     import psutil  # not at the top, which `--help` runs
 
-    for part in psutil.Process().memory_maps(grouped=False):
-        unchanged = "w" not in part.perms and not (part.anonymous or part.swap)
-        if "libllvmlite" in part.path and unchanged:
-            start, end = (int(address, 16) for address in part.addr.split("-"))
-            _LIBC.madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
+    return [
+        [int(address, 16) for address in part.addr.split("-")]
+        for part in psutil.Process().memory_maps(grouped=False)
+        if "libllvmlite" in part.path and not ("w" in part.perms or part.anonymous or part.swap)
+    ]

@@ -18,11 +18,11 @@ def churn():
 
 memory.prepare_process()
 collected = len(gc.get_objects())
-memory.release_start_up_memory()
+memory.release_memory()
 llvm, before = resident("libllvmlite"), resident()
 (thread := threading.Thread(target=churn)).start()
 thread.join()
-memory.trim_heap()
+memory.release_memory()
 print(json.dumps([collected, llvm, resident() - before, numba.njit(lambda: 7)()]))
 """
 
