@@ -15,7 +15,19 @@ _OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile once, keep on disk, and let the camera threads run meanwhile."""
-    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
+    return _cached(function, _nrt=True)
+
+
+def bare(function: Function) -> Function:
+    """A kernel that allocates nothing and returns no array. It may use `intrinsics.scratch`.
+
+    It counts no references, so it is quicker to compile, to call and to run.
+    """
+    return _cached(function, _nrt=False)
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled: Any = njit(nogil=True, **_OPTIONS, **options)(function)
     assert compiled._cache.cache_path is None  # raises if numba has moved its cache elsewhere
     compiled._cache = KernelCache(function)
     return cast(Function, compiled)

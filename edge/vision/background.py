@@ -1,8 +1,10 @@
 """The running background, and the steadying of each frame against it."""
 
 import numpy as np
+from numpy import int32
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.patches import (
     AREA,
     ONE,
@@ -102,13 +104,13 @@ def _choose_anchor(
                 best, anchors[index, 0], anchors[index, 1] = strength, x, y
 
 
-@kernel
+@bare
 def _choose_anchors(picture: np.ndarray, near_mask: np.ndarray, anchors: np.ndarray) -> None:
     for index in range(len(anchors)):
         _choose_anchor(picture, near_mask, anchors, index)
 
 
-@kernel
+@bare
 def _find_shift(
     frame: np.ndarray, background: np.ndarray, anchors: np.ndarray, state: np.record
 ) -> tuple[int, int]:
@@ -118,17 +120,19 @@ def _find_shift(
     """
     last_x, last_y = state.shift_x, state.shift_y
     usable = staying = 0
+    for index in range(len(anchors)):
+        usable += anchors[index, 0] > 0
     for x, y in anchors:
         if x:
-            usable += 1
             _, at_x, at_y = search(background, x, y, frame, x + last_x, y + last_y, 1, 1)
             staying += at_x == x + last_x and at_y == y + last_y
-    if usable < MIN_ANCHORS or 3 * staying >= usable * (2 if state.shaken else 1):
-        return last_x, last_y
-    shifts = np.empty((usable, 2), np.int64)
-    for index, (x, y) in enumerate(anchors[anchors[:, 0] > 0]):
-        _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 1)
-        shifts[index, 0], shifts[index, 1] = at_x - x, at_y - y
+        if usable < MIN_ANCHORS or 3 * staying >= usable * (2 if state.shaken else 1):
+            return last_x, last_y
+    shifts, count = scratch((usable, 2), np.int64), 0
+    for x, y in anchors:
+        if x:
+            _, at_x, at_y = search(background, x, y, frame, x, y, SHAKE_PIXELS, 1)
+            shifts[count, 0], shifts[count, 1], count = at_x - x, at_y - y, count + 1
     most = usable // 2  # a vote is worth 2, or 1 from a pixel away
     for x, y in shifts:
         votes = 0
@@ -157,11 +161,11 @@ def _move(frame: np.ndarray, dx: int, dy: int, fill: np.ndarray, out: np.ndarray
             _copy(frame[y + dy, max(dx, 0) :], row[max(-dx, 0) :])
 
 
-@kernel
+@bare
 def _find_gain(frame: np.ndarray, last: np.ndarray) -> int:
     """The median ratio of brightness between the two, in 256ths."""
-    counts = np.zeros(2 * ONE, np.int32)
-    total = 0
+    counts = scratch(2 * ONE, np.int32)
+    counts[:] = total = 0
     for y in range(0, frame.shape[0] - SIDE, 3 * SIDE):
         for x in range(0, frame.shape[1] - SIDE, 3 * SIDE):
             before = brightness(last, x, y)
@@ -171,14 +175,14 @@ def _find_gain(frame: np.ndarray, last: np.ndarray) -> int:
     return quantile(counts, total // 2) if total else ONE
 
 
-@kernel
+@bare
 def _amplify(picture: np.ndarray, gain: int) -> None:
     pixels = picture.reshape(-1)
     for index in range(len(pixels)):
         pixels[index] = min((np.uint32(pixels[index]) * np.uint32(gain) + ONE // 2) >> 8, 255)
 
 
-@kernel
+@bare
 def _steady(
     frame: np.ndarray,
     last: np.ndarray,
@@ -189,18 +193,18 @@ def _steady(
     states: np.ndarray,
 ) -> bool:
     state = states[0]
-    dx, dy = _find_shift(frame, background, anchors, state)
+    _copy(frame.reshape(-1), out.reshape(-1))  # first, since memory is quickest read in order
+    dx, dy = _find_shift(out, background, anchors, state)
     moved = dx != state.shift_x or dy != state.shift_y
     state.shaken = SHAKEN_FRAMES if moved else max(state.shaken - 1, 0)
     state.shift_x, state.shift_y = dx, dy
     if dx or dy:
         _move(frame, dx, dy, last, out)
-    else:
-        _copy(frame.reshape(-1), out.reshape(-1))
     gain = _find_gain(out, last)
     if abs(gain - ONE) >= GAIN_STEP:
         _amplify(last, gain)
-    counts = np.zeros(KEY_FRAME_CHANGE // SIDE + 1, np.int32)
+    counts = scratch(KEY_FRAME_CHANGE // SIDE + 1, np.int32)
+    counts[:] = 0
     for row in range(change.shape[0]):
         for column in range(change.shape[1]):
             x, y = column * SIDE, row * SIDE
@@ -212,7 +216,7 @@ def _steady(
     return counts[-1] < KEY_FRAME_SHARE * visible
 
 
-@kernel
+@bare
 def _learn(
     frame: np.ndarray,
     exact: np.ndarray,
@@ -224,20 +228,26 @@ def _learn(
 ) -> None:
     state = states[0]
     state.frames += 1
-    rate = np.int32(min(gap_ms * STRIPES * ONE // MEMORY_MS, ONE))
+    rate = int32(min(gap_ms * STRIPES * ONE // MEMORY_MS, ONE))
     for y in range(state.frames % STRIPES, frame.shape[0], STRIPES):
         seen, held, shown = frame[y], exact[y], background[y]
         for x in range(len(seen)):
-            held[x] += (np.int32(seen[x]) * ONE - np.int32(held[x])) * rate >> 8
-            shown[x] = (held[x] + ONE // 2) >> 8
+            error = int32(seen[x] * ONE - int32(held[x]))
+            held[x] = level = int32(held[x] + (int32(error * rate) >> 8))
+            shown[x] = int32(level + ONE // 2) >> 8
     _choose_anchor(background, near_mask, anchors, state.frames % len(anchors))
 
 
-@kernel
+@bare
 def is_repeat(frame: np.ndarray, last: np.ndarray, change: np.ndarray) -> bool:
     """Whether the picture has stopped dead, given each patch's `change` in the frame before."""
-    for y in range(0, frame.shape[0] - SIDE + 1, SIDE):
-        for x in range(0, frame.shape[1] - SIDE + 1, SIDE):
-            if difference(frame, x, y, last, x, y) > REPEAT_CHANGE:
-                return False
-    return change.max() > LIVELY_CHANGE
+    amounts, liveliest = change.reshape(-1), int32(0)
+    for index in range(len(amounts)):
+        liveliest = max(liveliest, int32(amounts[index] << 16 | index))
+    first = liveliest & 0xFFFF  # where a new frame is likeliest to show it
+    for index in range(first, first + len(amounts)):
+        row, column = divmod(index % len(amounts), change.shape[1])
+        x, y = column * SIDE, row * SIDE
+        if difference(frame, x, y, last, x, y) > REPEAT_CHANGE:
+            return False
+    return amounts[first] > LIVELY_CHANGE

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.observation import BLOCK
 from edge.vision.patches import AREA, ONE, SIDE, brightness
 
@@ -50,7 +51,7 @@ def _cut(picture: np.ndarray, x: int, y: int, cells: np.ndarray, block: np.recor
         block["shape"][index] = (cells[index] * gain + offset) >> 16
 
 
-@kernel
+@bare
 def _sample(
     parts: np.ndarray,
     edges: np.ndarray,
@@ -59,8 +60,8 @@ def _sample(
     out: np.ndarray,
 ) -> int:
     light, count = _light(background), 0
-    cells = np.empty(WIDTH**2, np.int32)
-    owners = np.empty(len(edges), np.int32)
+    cells = scratch(WIDTH * WIDTH, np.int32)
+    owners = scratch(len(edges), np.int32)
     for index in range(len(edges)):
         owners[index] = edges[index].object
     for one in parts:

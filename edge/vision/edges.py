@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
 from edge.vision.background import MIN_EDGE, Background
 from edge.vision.patches import (
     AREA,
@@ -222,7 +222,7 @@ def _begin(
     _note_travel(edge)
 
 
-@kernel
+@bare
 def _seed(
     edges: np.ndarray,
     count: int,
@@ -273,7 +273,7 @@ def _record(edge: np.record, frame: int, x: int, y: int) -> None:
     edge.trail[frame % HISTORY, 1] = y
 
 
-@kernel
+@bare
 def _follow(
     edges: np.ndarray,
     count: int,

@@ -1,8 +1,10 @@
 """Objects: nearby edges that move alike."""
 
 import numpy as np
+from numpy import int32
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import WORD, first_bit, low_bits, scratch
 from edge.vision.edges import HISTORY, Edges
 from edge.vision.identity import KNOWN, grow_older, heir, remember, sibling, track_of
 from edge.vision.observation import PART
@@ -18,12 +20,8 @@ AIRY, FIRM = -1, 4  # the edges' mean substance at which an object is not believ
 
 # An edge at this step: its place, its velocity over the last `ms`, and how far it has come in
 # the `far_ms` of its whole history. Lengths are in 256ths of a pixel.
-_MOVER = np.dtype(
-    [
-        (name, "i4")
-        for name in ("edge", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms", "substance")
-    ]
-)
+_FIELDS = "edge", "cell", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms", "substance"
+_MOVER = np.dtype([(name, "i4") for name in _FIELDS])
 
 
 class Parts:
@@ -54,16 +52,15 @@ class Parts:
         return out[:found]
 
 
-@kernel
-def _measure(edges: np.ndarray, clock: np.ndarray, frame: int) -> np.ndarray:
-    """The edges that can be trusted, with their velocities."""
+@bare
+def _measure(edges: np.ndarray, clock: np.ndarray, frame: int, movers: np.ndarray) -> int:
+    """Fill `movers` with the edges that can be trusted, and count them."""
     now = clock[frame % HISTORY]
     window = 1
     while window < min(frame, HISTORY - 1):
         if now - clock[(frame - window - 1) % HISTORY] > WINDOW_MS:
             break
         window += 1
-    movers = np.empty(len(edges), _MOVER)
     count = 0
     for index in range(len(edges)):
         edge = edges[index]
@@ -78,7 +75,7 @@ def _measure(edges: np.ndarray, clock: np.ndarray, frame: int) -> np.ndarray:
             mover.substance = edge.substance
             mover.far_ms = now - clock[then]
             count += 1
-    return movers[:count]
+    return count
 
 
 @inlined
@@ -111,32 +108,47 @@ def _join(parents: np.ndarray, groups: np.ndarray, a: int, b: int) -> int:
     return min(a, b)
 
 
-@kernel
-def _link(movers: np.ndarray, shape: tuple) -> np.ndarray:
-    """For each mover, the first of those that it is joined to through neighbours.
+@inlined
+def _sort_by_cell(movers: np.ndarray, columns: int, starts: np.ndarray, placed: np.ndarray) -> None:
+    """Fill `placed` with the movers' x, y and index, cell after cell, the latest in each first."""
+    starts[:] = 0
+    placed[2, len(movers) :] = len(movers)  # what is read beyond the end is never earlier
+    for mover in movers:
+        mover.cell = (mover.y // NEIGHBOURHOOD + 1) * columns + mover.x // NEIGHBOURHOOD + 1
+        starts[mover.cell] += 1
+    total = 0
+    for cell in range(len(starts)):
+        total = starts[cell] = total + starts[cell]
+    for index, mover in enumerate(movers):
+        at = starts[mover.cell] = starts[mover.cell] - 1
+        placed[0, at], placed[1, at], placed[2, at] = mover.x, mover.y, index
+
+
+@bare
+def _link(movers: np.ndarray, shape: tuple, parents: np.ndarray) -> None:
+    """Set, for each mover, the first of those that it is joined to through neighbours.
 
     Whole groups are compared, or a chain of edges would join a cyclist to the walkers beside it.
     """
-    parents, groups = np.arange(len(movers)), movers.copy()
-    latest = np.full(
-        (shape[0] * ONE // NEIGHBOURHOOD + 3, shape[1] * ONE // NEIGHBOURHOOD + 3), -1, np.int16
-    )
-    earlier = np.empty(len(movers), np.int16)  # with `latest`, a list of the movers in each cell
-    for index in range(len(movers)):
-        mover, root = movers[index], index
-        row, column = mover.y // NEIGHBOURHOOD + 1, mover.x // NEIGHBOURHOOD + 1
-        for near_row in range(row - 1, row + 2):
-            for near_column in range(column - 1, column + 2):
-                other = latest[near_row, near_column]
-                while other >= 0:
-                    apart = max(abs(mover.x - movers[other].x), abs(mover.y - movers[other].y))
-                    if (parents[other] != root) & (apart <= NEIGHBOURHOOD):
-                        root = _join(parents, groups, root, _root(parents, other))
-                    other = earlier[other]
-        earlier[index], latest[row, column] = latest[row, column], index
+    rows, columns = shape[0] * ONE // NEIGHBOURHOOD + 3, shape[1] * ONE // NEIGHBOURHOOD + 3
+    starts, placed = scratch(rows * columns + 1, np.int32), scratch((3, len(movers) + WORD), int32)
+    _sort_by_cell(movers, columns, starts, placed)
+    groups, near = scratch(len(movers), _MOVER), scratch(WORD, np.uint8)
+    for index, mover in enumerate(movers):
+        parents[index], groups[index], root = index, mover, index
+        x, y, end = mover.x, mover.y, starts[mover.cell + columns + 2]
+        for first in range(starts[mover.cell - columns - 1], end, WORD):
+            xs, ys, others = placed[0, first:], placed[1, first:], placed[2, first:]
+            for at in range(WORD):  # the earlier movers that are near, as vector code
+                apart = max(abs(int32(xs[at] - x)), abs(int32(ys[at] - y)))
+                near[at] = (apart <= int32(NEIGHBOURHOOD)) & (others[at] < int32(index))
+            bits = low_bits(near, 0)
+            while bits:
+                other, bits = others[first_bit(bits)], bits & bits - 1
+                if parents[other] != root:
+                    root = _join(parents, groups, root, _root(parents, other))
     for index in range(len(movers)):
         parents[index] = _root(parents, index)
-    return parents
 
 
 @inlined
@@ -181,26 +193,31 @@ def _describe(movers: np.ndarray, members: np.ndarray, shape: tuple, out: np.rec
     out.edges = len(members)
 
 
-@kernel
-def _gather(roots: np.ndarray, most: int) -> list[np.ndarray]:
-    """The members of each group that is large enough.
+@bare
+def _gather(roots: np.ndarray, members: np.ndarray, spans: np.ndarray) -> int:
+    """Sort the movers by group into `members`, and count the groups that are large enough.
 
-    Largest first, so that when an object splits, that part keeps its id.
+    `spans` is given where each of those starts and ends. The largest is first, so that when an
+    object splits, that part keeps its id.
     """
-    sizes = np.zeros(len(roots), np.int64)
+    ends = scratch(len(roots), np.int64)
+    ends[:] = start = count = 0
     for root in roots:
-        sizes[root] += 1
-    ends = np.cumsum(sizes) - sizes
-    members = np.empty(len(roots), np.int64)
+        ends[root] += 1
+    for root, size in enumerate(ends):
+        if size >= MIN_EDGES:
+            at, count = count, count + 1
+            while at and spans[at - 1, 1] - spans[at - 1, 0] < size:
+                spans[at, 0], spans[at, 1], at = spans[at - 1, 0], spans[at - 1, 1], at - 1
+            spans[at, 0], spans[at, 1] = start, start + size
+        ends[root], start = start, start + size
     for index, root in enumerate(roots):
         members[ends[root]] = index
         ends[root] += 1
-    large = np.flatnonzero(sizes >= MIN_EDGES)
-    large = large[np.argsort(-sizes[large] * len(sizes) + large)][:most]
-    return [members[ends[root] - sizes[root] : ends[root]] for root in large]
+    return count
 
 
-@kernel
+@bare
 def _group(
     edges: np.ndarray,
     clock: np.ndarray,
@@ -212,12 +229,16 @@ def _group(
     elapsed: float,
     out: np.ndarray,
 ) -> tuple[int, tuple[int, int]]:
-    movers = _measure(edges, clock, frame)
-    groups = _gather(_link(movers, shape), len(out))
+    movers = scratch(len(edges), _MOVER)
+    movers = movers[: _measure(edges, clock, frame, movers)]
+    roots, sorted_movers = scratch(len(movers), np.int64), scratch(len(movers), np.int64)
+    _link(movers, shape, roots)
+    spans = scratch((len(movers) // MIN_EDGES, 2), np.int64)
+    groups = spans[: min(_gather(roots, sorted_movers, spans), len(out))]
     in_use, next_id = grow_older(known[: counts[0]], elapsed, len(known) - len(out)), counts[1]
-    owners = np.empty(len(movers), np.int32)
-    for number, members in enumerate(groups):
-        found = out[number]
+    owners = scratch(len(movers), np.int32)
+    for number, (start, end) in enumerate(groups):
+        found, members = out[number], sorted_movers[start:end]
         _describe(movers, members, shape, found)
         found.track = track_of(found, tracks)
         for place, member in enumerate(members):
@@ -226,8 +247,8 @@ def _group(
         found.id = 0
         if row >= 0:
             remember(found, known[row])
-    for number, members in enumerate(groups):
-        found = out[number]
+    for number, (start, end) in enumerate(groups):
+        found, members = out[number], sorted_movers[start:end]
         if not found.id:
             row = sibling(found, known[:in_use])
             if row < 0:

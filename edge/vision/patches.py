@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 
 from edge.jit import inlined
+from edge.jit.intrinsics import count_bits, intrinsic
 
 SIDE = 8
 AREA = SIDE * SIDE
-intrinsic: Any = extending.intrinsic  # its stubs would have callers pass the typing context
 ONE = 256  # fixed point: places and gains count in 256ths
 CORE = 4  # the side of a patch's middle
 
@@ -95,15 +95,10 @@ def _peaks(typing: Any, a: Any, x: Any, y: Any) -> Any:
     return types.int64(a, x, y), generate
 
 
-@intrinsic
-def _count_bits(typing: Any, bits: Any) -> Any:
-    return types.int64(bits), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
 @inlined
 def grain_difference(a: np.ndarray, ax: int, ay: int, b: np.ndarray, bx: int, by: int) -> int:
     """In how many pixels the fine grain of two patches differs. Light does not alter the grain."""
-    return _count_bits(_peaks(a, ax, ay) ^ _peaks(b, bx, by))
+    return count_bits(_peaks(a, ax, ay) ^ _peaks(b, bx, by))
 
 
 @inlined

@@ -7,7 +7,8 @@ still. Everything is at half the analysis size, and time is counted in samples.
 import numpy as np
 from numpy import int16, int32
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 
 SAMPLE_SECONDS = 0.6
 STATIC_SAMPLES = 4  # samples for which a pixel must hold its value to be static
@@ -53,7 +54,7 @@ def _padded(width: int) -> int:
     return (width + 31) // 32 * 32
 
 
-@kernel
+@bare
 def halve(picture: np.ndarray, rows: np.ndarray) -> None:
     for y in range(len(rows)):
         row, upper, lower = rows[y], picture[2 * y], picture[2 * y + 1]
@@ -70,11 +71,13 @@ def _quantile(counts: np.ndarray, share: float) -> int:
     return value
 
 
-@kernel
+@bare
 def survey(rows: np.ndarray, width: int, masked: bool) -> tuple[int, int, int, int]:
     """Estimates from a sparse grid: the gain against the scene and, in grey levels, the change
     since the last sample, the noise and the contrast. If `masked`, black pixels are left out."""
-    gains, changes, noises, levels = np.zeros((4, 256), np.int32)
+    counts = scratch((4, 256), np.int32)
+    counts[:] = 0
+    gains, changes, noises, levels = counts
     gains[UNIT] = 1
     for y in range(2, len(rows), 8):
         row = rows[y]
@@ -107,7 +110,7 @@ def _towards(level: int, goal: int) -> int16:
     return int16(level + (goal > level) - (goal < level))
 
 
-@kernel
+@bare
 def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
     """Set `differs`, and count it.
 
@@ -115,7 +118,7 @@ def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
     column and then up it. It adapts at pixels that it nearly explains, and is kept at the others.
     """
     last, width = width - 1, _padded(width)
-    carried = np.empty(width + 2 * SPREAD, np.int16)
+    carried = scratch(width + 2 * SPREAD, np.int16)
     gains, before, after = carried[SPREAD:], carried[:width], carried[2 * SPREAD :]
     count = 0
     for upward in range(2):
@@ -139,7 +142,7 @@ def compare(rows: np.ndarray, width: int, gain: int, least: int) -> int:
     return count
 
 
-@kernel
+@bare
 def expose(rows: np.ndarray, width: int, gain: int) -> None:
     """Scale the stored grey levels to the camera's new exposure."""
     for row in rows:
@@ -190,10 +193,10 @@ def _learn(row: np.record, x: int, everywhere: bool) -> None:
     row.history[x] = 0 if idle else row.history[x] << 1 | row.differs[x]
 
 
-@kernel
+@bare
 def update(rows: np.ndarray, width: int, least: int, sample: int) -> int:
     """Learn from a sample that `compare` has marked. Returns the number of static pixels."""
-    width = _padded(width)
+    width, count = _padded(width), 0
     for row in rows:
         for x in range(width):
             _hold(row, x, least)
@@ -201,8 +204,8 @@ def update(rows: np.ndarray, width: int, least: int, sample: int) -> int:
         for x in range(width):
             _learn(row, x, sample % SLOW_LEARNING == 0)
             static_count = int16(static_count + (row.hold[x] >= STATIC_SAMPLES))
-        row.static_count = static_count
-    return rows["static_count"].sum()
+        row.static_count, count = static_count, count + static_count
+    return count
 
 
 @inlined
@@ -220,7 +223,7 @@ def _passes(one: np.record, shape: tuple) -> bool:
     )
 
 
-@kernel
+@bare
 def note_movers(rows: np.ndarray, width: int, parts: np.ndarray) -> None:
     """Set `visit` around every object, and clear `activity` under those that are passing by.
 
@@ -235,7 +238,7 @@ def note_movers(rows: np.ndarray, width: int, parts: np.ndarray) -> None:
                 row.activity[max(left - 2, 0) : right + 3] = 0
 
 
-@kernel
+@bare
 def begin(rows: np.ndarray, width: int) -> None:
     """Take the picture as the scene. Behind static pixels, relight the old scene like its left."""
     for row in rows:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.patches import ONE
-from edge.vision.tracking.foreground import BORDER, CHANGED, FOREGROUND, FRACTION, Layers
-from edge.vision.tracking.geometry import SIDES, percent
+from edge.vision.tracking.foreground import CHANGED, FOREGROUND, FRACTION, Layers
+from edge.vision.tracking.geometry import SIDES, Rect, percent
+from edge.vision.tracking.runs import connect
 
 MAX_BLOBS = 128
 MIN_CELLS = 5
-UNLABELLED = MAX_BLOBS + 1
-NONE = -1  # the label of a cell that is in no blob; 0 is background, and blob n has n + 1
 
 # Light multiplies the ground's pattern by a gain that changes smoothly, so a cell is solid only
 # where the gain bends sharply. A blob's box goes round its solid cells alone.
@@ -24,20 +24,19 @@ MIN_SOLID_CELLS, MIN_SOLID = 4, 10  # the second in percent of the blob
 FRINGE = 10  # percent of the fullest row or column; one with less is left out of the box
 # A hard shadow has an edge too. It is told by its place: on the ground, beside the feet.
 FEET, DEEPEST_SHADE = 40, 30  # percent of a blob's height, and of the ground's brightness
-CERTAIN, DOUBTFUL = (
-    4,
-    1,
-)  # what a solid cell counts towards the box; the second may be light or shade
+CERTAIN, DOUBTFUL = 4, 1  # what a solid cell counts towards the box; the second may be shade
 
 # A blob is cut at a column that is emptier than the peaks on both sides.
 VALLEY = 68  # percent of the lower peak
 LEVEL_PEAKS = 60  # percent of the higher peak, which the lower must reach
 UPRIGHT, SLIMMEST = 130, 20  # percent: the peak to the narrower side's width, and the reverse
 
-RUN = np.dtype([("row", "i4"), ("left", "i4"), ("right", "i4")])  # cells side by side
 BLOB = np.dtype(
     [
         *SIDES,
+        ("run", "i8"),  # its component's first
+        ("start", "i8"),  # the columns of that component which are this blob's
+        ("end", "i8"),
         ("cells", "i8"),
         ("changed", "i8"),  # percent of them, since the last step
         ("outline", "i8"),  # the contrast along its outline in the picture
@@ -45,35 +44,6 @@ BLOB = np.dtype(
         ("owners", "i8"),  # how many tracks claim it
     ]
 )
-
-
-@inlined
-def _take_run(labels: np.ndarray, at: int, row: int, pitch: int, run: np.record) -> None:
-    """Set `run` to the unlabelled cells on both sides of this one. The border ends every run."""
-    first = end = at
-    while labels[first - 1] == UNLABELLED:
-        first -= 1
-    while labels[end] == UNLABELLED:
-        labels[end], end = NONE, end + 1
-    for before in range(first, at):
-        labels[before] = NONE
-    run.row, run.left, run.right = row, first - row * pitch, end - row * pitch
-
-
-@kernel
-def _fill(seed: int, pitch: int, labels: np.ndarray, runs: np.ndarray) -> int:
-    """List the runs of foreground that are connected to the seed. Gives how many."""
-    _take_run(labels, seed, seed // pitch, pitch, runs[0])
-    done, count = 0, 1
-    while done < count:
-        run = runs[done]
-        for row in (run.row - 1, run.row + 1):
-            for at in range(row * pitch + run.left - 1, row * pitch + run.right + 1):
-                if labels[np.uint64(at)] == UNLABELLED:
-                    _take_run(labels, at, row, pitch, runs[count])
-                    count += 1
-        done += 1
-    return count
 
 
 @inlined
@@ -96,7 +66,7 @@ def _valley(columns: np.ndarray) -> int:
     return best if deep and level and upright and len(columns) >= 6 else 0
 
 
-@kernel
+@bare
 def _first_piece(columns: np.ndarray) -> int:
     """How many columns there are before the first cut."""
     end = cut = len(columns)
@@ -139,14 +109,15 @@ def _solidity(layers: Layers, at: np.uint64, edge: int) -> int:
 
 
 @inlined
-def _add_outline(layers: Layers, at: np.uint64, blob: np.record) -> None:
+def _outlines(layers: Layers, at: np.uint64) -> tuple[int, int]:
+    """The contrast between a cell and the background around it: in the picture, and the ground."""
     new = old = 0
     for step in (-2, 2, -2 * layers.pitch, 2 * layers.pitch):
         beside = at + np.uint64(step)
         outside = 1 - (layers.flags[beside] & FOREGROUND)
         new += abs(np.int64(layers.now[at]) - layers.now[beside]) * outside
         old += abs(np.int64(layers.ground[at]) - layers.ground[beside]) * outside
-    blob.outline, blob.old_outline = blob.outline + new, blob.old_outline + old
+    return new, old
 
 
 @inlined
@@ -154,96 +125,85 @@ def _could_be_shade(layers: Layers, at: np.uint64, edge: int) -> bool:
     """Darker than the ground but not black, on ground that is calm enough to show a shadow."""
     now, ground = layers.now[at], layers.ground[at]
     calm = 3 * (layers.deviation[at] >> FRACTION) < edge
-    return calm and percent(ground, DEEPEST_SHADE) < now < ground
+    return calm & (DEEPEST_SHADE * ground < 100 * now) & (now < ground)
 
 
-@kernel
+@bare
 def _measure(
-    layers: Layers,
-    runs: np.ndarray,
-    span: tuple[int, int],
-    feet: int,
-    edge: int,
-    counts: np.ndarray,
-    blob: np.record,
+    layers: Layers, runs: np.ndarray, edge: int, counts: np.ndarray, blob: np.record
 ) -> bool:
-    """Describe the runs within a span of columns. False if they are only light.
-
-    `feet` is the first row in which there may be a cast shadow.
-    """
-    blob.outline = blob.old_outline = blob.owners = 0
-    columns, rows, top, bottom = counts[0], counts[1], counts.shape[1], 0
-    cells = solid = changed = 0
-    for run in runs:
-        left, right = max(run.left, span[0]), min(run.right, span[1])
+    """Describe a blob whose run and columns are set. False if it is only light."""
+    top, bottom = runs[blob.run].row, runs[runs[blob.run].last].row + 1
+    feet = bottom - 1 - percent(bottom - 1 - top, FEET)  # the first row that may be a cast shadow
+    columns, rows, index = counts[0], counts[1], blob.run
+    cells = solid = changed = outline = old_outline = 0
+    while index >= 0:
+        run, in_row = runs[index], 0
+        left, right, row = max(run.left, blob.start), min(run.right, blob.end), run.row
         for x in range(left, right):
-            at = np.uint64(run.row * layers.pitch + x)
+            at = np.uint64(row * layers.pitch + x)
             weight = _solidity(layers, at, edge)
-            shade = run.row >= feet and _could_be_shade(layers, at, edge)
-            columns[x] += min(weight, DOUBTFUL) if shade else weight
-            rows[run.row] += weight
-            solid, changed = solid + (weight > 0), changed + (layers.flags[at] & CHANGED != 0)
-            if (x + run.row) & 1:  # half of them will do
-                _add_outline(layers, at, blob)
-        cells += max(right - left, 0)
-        top, bottom = min(top, run.row), max(bottom, run.row + 1)
-    blob.left, blob.right = _span(columns, span[0], span[1])
+            shade = row >= feet and _could_be_shade(layers, at, edge)
+            columns[np.uint64(x)] += min(weight, DOUBTFUL) if shade else weight
+            in_row, solid = in_row + weight, solid + (weight > 0)
+            changed += layers.flags[at] & CHANGED != 0
+            if (x + row) & 1:  # half of them will do
+                new, old = _outlines(layers, at)
+                outline, old_outline = outline + new, old_outline + old
+        rows[row] += in_row
+        cells, index = cells + max(right - left, 0), run.next
+    blob.left, blob.right = _span(columns, blob.start, blob.end)
     blob.top, blob.bottom = _span(rows, top, bottom)
+    blob.outline, blob.old_outline, blob.owners = outline, old_outline, 0
     blob.cells, blob.changed = cells, 100 * changed // max(cells, 1)
     return solid >= max(MIN_SOLID_CELLS, percent(cells, MIN_SOLID))
 
 
-@kernel
-def _unlabelled(layers: Layers, labels: np.ndarray) -> None:
-    """Mark all foreground within the border as UNLABELLED."""
-    for row in range(BORDER, len(labels) // layers.pitch - BORDER):
-        first, end = row * layers.pitch + BORDER, (row + 1) * layers.pitch - BORDER
-        flags, line = layers.flags[first:end], labels[first:end]
-        for x in range(len(line)):
-            line[x] = (flags[x] & FOREGROUND) * UNLABELLED
+@inlined
+def _count_columns(runs: np.ndarray, index: int, columns: np.ndarray) -> tuple[int, int, int]:
+    """Count one component's cells in each column. Gives its left, its right and all its cells."""
+    left, right, cells = len(columns), 0, 0
+    while index >= 0:
+        run = runs[index]
+        left, right = min(left, run.left), max(right, run.right)
+        columns[run.left] += 1  # so far, each holds how many more it has than the one before
+        columns[run.right] -= 1
+        index = run.next
+    for x in range(left, right):
+        columns[x + 1] += columns[x]
+        cells += columns[x]
+    return left, right, cells
+
+
+@bare
+def find_blobs(layers: Layers, least: int, runs: np.ndarray, blobs: np.ndarray) -> int:
+    """Fill `runs` and `blobs`. Gives how many blobs."""
+    edge, count = percent(least, GAIN_EDGE), 0
+    counts = scratch((3, max(layers.pitch, len(layers.now) // layers.pitch)), np.int64)
+    counts[:] = 0
+    columns = counts[2]
+    for index in range(connect(layers, runs)):
+        if runs[index].first != index:
+            continue
+        left, right, cells = _count_columns(runs, index, columns)
+        start = left
+        while start < right and count < len(blobs) and cells >= MIN_CELLS:  # piece after piece
+            blob = blobs[count]
+            blob.run, blob.start = index, start
+            blob.end = start = start + _first_piece(columns[start:right])
+            count += _measure(layers, runs, edge, counts, blob)
+        columns[left:right] = 0
+    return count
 
 
 @inlined
-def _next_seed(labels: np.ndarray, start: int) -> int:
-    """The first cell from `start` on that has no label yet, or the end."""
-    while start < len(labels):
-        run, highest = labels[start : start + 64], np.int16(0)
-        for at in range(len(run)):
-            highest = max(highest, run[at])
-        for at in range(len(run) if highest > MAX_BLOBS else 0):
-            if run[at] > MAX_BLOBS:
-                return start + at
-        start += len(run)
-    return start
-
-
-@kernel
-def find_blobs(
-    layers: Layers, least: int, labels: np.ndarray, runs: np.ndarray, blobs: np.ndarray
-) -> int:
-    """Fill `blobs`, and `labels` for each cell. Gives how many. `runs` is room to work in."""
-    _unlabelled(layers, labels)
-    pitch, edge, count = layers.pitch, percent(least, GAIN_EDGE), 0
-    counts = np.zeros((3, max(pitch, len(labels) // pitch)), np.int64)
-    columns = counts[2]
-    seed = _next_seed(labels, 0)
-    while seed < len(labels):
-        own = runs[: _fill(seed, pitch, labels, runs)]
-        seed = _next_seed(labels, seed)
-        left, right, lowest, cells = pitch, 0, 0, 0
-        for run in own:
-            left, right, lowest = min(left, run.left), max(right, run.right), max(lowest, run.row)
-            cells += run.right - run.left
-            for x in range(run.left, run.right):
-                columns[x] += 1
-        first, feet = left, lowest - percent(lowest - own[0].row, FEET)
-        while first < right and count < len(blobs) and cells >= MIN_CELLS:  # piece after piece
-            end = first + _first_piece(columns[first:right])
-            if _measure(layers, own, (first, end), feet, edge, counts, blobs[count]):
-                count += 1
-                for run in own:
-                    for x in range(max(run.left, first), min(run.right, end)):
-                        labels[np.uint64(run.row * pitch + x)] = count
-            first = end
-        columns[left:right] = 0
+def cells_within(blob: np.record, runs: np.ndarray, box: Rect) -> int:
+    """How many of the blob's cells are in a box of whole cells."""
+    left, right, index, count = max(box[0], blob.start), min(box[2], blob.end), blob.run, 0
+    if left >= right or runs[runs[index].last].row < box[1]:
+        return 0
+    while index >= 0 and runs[index].row < box[3]:
+        run = runs[index]
+        count += max(min(run.right, right) - max(run.left, left), 0) * (run.row >= box[1])
+        index = run.next
     return count

@@ -6,9 +6,10 @@ has no claim on it. A track may have several blobs, and a blob several tracks.
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.patches import ONE
-from edge.vision.tracking.foreground import Layers, view_of
+from edge.vision.tracking.blobs import cells_within
 from edge.vision.tracking.geometry import (
     Rect,
     area,
@@ -52,16 +53,6 @@ SCRAP, SCRAP_REACH = 15, 12  # a loose blob so small and near is a head, a foot 
 
 
 @inlined
-def _count(layers: Layers, labels: np.ndarray, track: np.record, counts: np.ndarray) -> None:
-    margin = ONE + min(track.lost_ms * DRIFT // 1000, MAX_DRIFT)
-    left, top, right, bottom = cells(grown(box_of(track), margin), view_of(layers))
-    for y in range(top, bottom):
-        for label in labels[y * layers.pitch + left : y * layers.pitch + right]:
-            if label > 0:
-                counts[label - 1] += 1
-
-
-@inlined
 def _priority(track: np.record) -> int:
     return 0 if is_shown(track) else 1 if track.id else 2
 
@@ -95,9 +86,9 @@ def _dwarfs(blob: np.record, track: np.record, claimed: int, view: Rect) -> bool
     return larger and track.id != 0 and (track.resting_ms > 0 or not entering)
 
 
-@kernel
+@bare
 def _arbitrate(tracks: np.ndarray, claims: np.ndarray, blobs: np.ndarray, view: Rect) -> None:
-    prior = np.empty(len(tracks), np.int64)
+    prior = scratch(len(tracks), np.int64)
     for index, blob in enumerate(blobs):
         claimed = 0
         for priority in range(3):
@@ -115,22 +106,24 @@ def _arbitrate(tracks: np.ndarray, claims: np.ndarray, blobs: np.ndarray, view: 
             tracks[row].shared |= blob.owners != 1
 
 
-@kernel
-def claim(layers: Layers, labels: np.ndarray, tracks: np.ndarray, blobs: np.ndarray) -> np.ndarray:
-    """The table of claims. Sets each blob's `owners`, and each track's `shared`."""
-    claims = np.zeros((len(tracks), len(blobs)), np.int32)
+@bare
+def claim(
+    tracks: np.ndarray, blobs: np.ndarray, runs: np.ndarray, view: Rect, claims: np.ndarray
+) -> None:
+    """Fill the table of claims. Sets each blob's `owners`, and each track's `shared`."""
     for row, track in enumerate(tracks):
-        _count(layers, labels, track, claims[row])
+        margin = ONE + min(track.lost_ms * DRIFT // 1000, MAX_DRIFT)
+        reach = cells(grown(box_of(track), margin), view)
         track.shared, enough = False, OF_TRACK * area(box_of(track))
         for index, blob in enumerate(blobs):
-            claims[row, index] *= 100 * claims[row, index] > min(OF_BLOB * blob.cells, enough)
+            count = cells_within(blob, runs, reach)
+            claims[row, index] = count * (100 * count > min(OF_BLOB * blob.cells, enough))
         body, split = _release(claims[row], blobs, track.label != VEHICLE)
         if split and area(body) < area(box_of(track)):  # the jump of its centre is no movement
             (old_x, old_y), (x, y) = centre(box_of(track)), centre(body)
             track.last_x, track.last_y = track.last_x + x - old_x, track.last_y + y - old_y
             set_box(track, body)
-    _arbitrate(tracks, claims, blobs, view_of(layers))
-    return claims
+    _arbitrate(tracks, claims, blobs, view)
 
 
 @inlined
@@ -164,19 +157,21 @@ def _strongest(counts: np.ndarray) -> int:
     return best
 
 
-@kernel
+@bare
 def _release(claims: np.ndarray, blobs: np.ndarray, people: bool) -> tuple[Rect, bool]:
     """Give up those of one track's claims that are on other things than its main blob.
 
     `people` is false for a vehicle, which is never a pair of figures. Gives the box round the rest,
     and whether the track has lost a sizeable part.
     """
-    if np.count_nonzero(claims) < 2:
+    waiting, count = scratch(len(claims), np.int32), 0
+    for index, cells_claimed in enumerate(claims):
+        waiting[index], count = cells_claimed, count + (cells_claimed > 0)
+    if count < 2:
         return (0, 0, 0, 0), False
-    waiting = claims.copy()
     main = _strongest(waiting)
     body, split, waiting[main] = box_of(blobs[main]), False, 0
-    for _ in range(np.count_nonzero(waiting)):
+    for _ in range(count - 1):
         index = _strongest(waiting)
         waiting[index], blob, first = 0, blobs[index], blobs[main]
         between = intersection(body, box_of(blob))
@@ -202,7 +197,7 @@ def _is_scrap(piece: Rect, body: Rect) -> bool:
     return near and small and width(piece) <= 2 * width(body) and in_line(piece, body)
 
 
-@kernel
+@bare
 def adopt(tracks: np.ndarray, row: int, claims: np.ndarray, blobs: np.ndarray, body: Rect) -> Rect:
     """Extend a track's body over loose scraps that move with it, ending their tentative tracks."""
     changed = blobs[_strongest(claims[row])].changed

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
 from edge.vision.patches import ONE
 from edge.vision.tracking import template
 from edge.vision.tracking.claims import adopt
@@ -93,7 +93,7 @@ def _extent(claims: np.ndarray, blobs: np.ndarray) -> Rect:
     return box
 
 
-@kernel
+@bare
 def _confine(tracks: np.ndarray, row: int, claims: np.ndarray, blobs: np.ndarray) -> None:
     """Fit a track to the blobs that it shares."""
     blob, others = _extent(claims[row], blobs), NOTHING
@@ -112,7 +112,7 @@ def _confine(tracks: np.ndarray, row: int, claims: np.ndarray, blobs: np.ndarray
     set_box(tracks[row], (left, top, right, bottom))
 
 
-@kernel
+@bare
 def _fit(tracks: np.ndarray, row: int, claims: np.ndarray, blobs: np.ndarray, view: Rect) -> None:
     """Fit a track to blobs that are its own."""
     track, body = tracks[row], _extent(claims[row], blobs)
@@ -134,7 +134,7 @@ def _fill(layers: Layers, box: Rect) -> int:
     return 100 * count // max(area(box), 1)
 
 
-@kernel
+@bare
 def _note_movement(layers: Layers, track: np.record, old_size: int, elapsed_ms: int) -> None:
     box, mean_rate = box_of(track), 100 * elapsed_ms // track.age_ms  # for the first few steps
     x, y = centre(box)
@@ -170,20 +170,18 @@ def _add_up(track: np.record, claims: np.ndarray, blobs: np.ndarray) -> None:
             track.old_outline += blob.old_outline
 
 
-@kernel
+@bare
 def correct(
     layers: Layers,
     tracks: np.ndarray,
     claims: np.ndarray,
     blobs: np.ndarray,
-    coverage: np.ndarray,
     least: int,
     elapsed_ms: int,
 ) -> None:
-    """`coverage` is a layer to work in, and is all 0 before and after."""
     for track in tracks:
         if track.shared and track.id:
-            template.cover(layers, box_of(track), coverage, 1)
+            template.cover(layers, box_of(track), 1)
     for row, track in enumerate(tracks):
         _add_up(track, claims[row], blobs)
         old_size, covers = size(box_of(track)), int(track.shared and track.id != 0)
@@ -192,11 +190,11 @@ def correct(
             track.vx, track.vy = percent(track.vx, COASTING), percent(track.vy, COASTING)
             continue
         if track.shared:
-            template.cover(layers, box_of(track), coverage, -covers)
-            hidden = template.locate(layers, track, coverage, least) < MIN_VISIBLE
+            template.cover(layers, box_of(track), -covers)
+            hidden = template.locate(layers, track, least) < MIN_VISIBLE
             track.hidden_ms = track.hidden_ms + elapsed_ms if hidden else 0
             _confine(tracks, row, claims, blobs)
-            template.cover(layers, box_of(track), coverage, covers)
+            template.cover(layers, box_of(track), covers)
         else:
             _fit(tracks, row, claims, blobs, view_of(layers))
             _add_up(track, claims[row], blobs)
@@ -206,4 +204,4 @@ def correct(
         _note_movement(layers, track, old_size, elapsed_ms)
     for track in tracks:
         if track.shared and track.id:
-            template.cover(layers, box_of(track), coverage, -1)
+            template.cover(layers, box_of(track), -1)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int16, int32
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.patches import ONE, quantile
 from edge.vision.tracking.geometry import Rect, cells, clamp
 
@@ -42,6 +43,7 @@ class Layers(NamedTuple):
     flags: np.ndarray
     unchanged: np.ndarray  # for how long it has held another value than the ground's
     trust: np.ndarray  # for how long the ground has been seen
+    coverage: np.ndarray  # while tracks are corrected, how many of their boxes lie over it
     mean: np.ndarray
     deviation: np.ndarray
     pitch: int  # cells from one row to the next
@@ -50,7 +52,7 @@ class Layers(NamedTuple):
 def new_layers(rows: int, columns: int) -> Layers:
     pitch = columns + 2 * BORDER
     size = (rows + 2 * BORDER) * pitch
-    return Layers(*np.zeros((8, size), np.uint8), *np.zeros((2, size), np.int16), pitch)  # type: ignore[call-arg]
+    return Layers(*np.zeros((9, size), np.uint8), *np.zeros((2, size), np.int16), pitch)  # type: ignore[call-arg]
 
 
 @inlined
@@ -65,7 +67,7 @@ def _gap(a: int, b: int) -> int16:
     return int16(max(int16(a), int16(b)) - min(int16(a), int16(b)))
 
 
-@kernel
+@bare
 def load(picture: np.ndarray, scale: int, layers: Layers) -> Rect:
     """Take in a picture, with `scale` (1 or 2) pixels across each cell. Gives the view."""
     now, last = layers.now, layers.last
@@ -87,7 +89,7 @@ def load(picture: np.ndarray, scale: int, layers: Layers) -> Rect:
     return view_of(layers)
 
 
-@kernel
+@bare
 def absorb(layers: Layers, box: Rect) -> None:
     """Make what shows in the box the background."""
     rows = len(layers.now) // layers.pitch
@@ -97,11 +99,12 @@ def absorb(layers: Layers, box: Rect) -> None:
             layers.ground[at], layers.mean[at] = layers.now[at], layers.now[at] << FRACTION
 
 
-@kernel
+@bare
 def _follow_exposure(layers: Layers) -> int:
     """Bring the background to the picture's exposure. Gives the least difference that counts."""
     now, ground, mean = layers.now, layers.ground, layers.mean
-    gains, levels = np.zeros((2, 2 * ONE), np.int32)
+    gains, levels = scratch(2 * ONE, np.int32), scratch(ONE, np.int32)
+    gains[:] = levels[:] = 0
     gains[ONE] = count = usable = 1
     for at in range(0, len(now), 37):
         levels[ground[at]] += 1
@@ -119,7 +122,7 @@ def _follow_exposure(layers: Layers) -> int:
     return max(contrast // CONTRAST_PARTS, MIN_DIFFERENCE)
 
 
-@kernel
+@bare
 def _weigh(layers: Layers, least: int, shaken: bool) -> None:
     """Set `threshold` and `evidence`."""
     pitch, count = layers.pitch, len(layers.now) - 2 * layers.pitch
@@ -139,7 +142,7 @@ def _weigh(layers: Layers, least: int, shaken: bool) -> None:
         evidence[at] = low + int16(quarters > int16(5 * unit)) + int16(quarters > int16(7 * unit))
 
 
-@kernel
+@bare
 def _mark(layers: Layers) -> int:
     """Set `flags`, by the evidence of each cell and its neighbours. Counts the foreground."""
     pitch, count = layers.pitch, len(layers.now) - 2 * layers.pitch - 2
@@ -159,7 +162,7 @@ def _mark(layers: Layers) -> int:
     return int(found)
 
 
-@kernel
+@bare
 def segment(layers: Layers, shaken: bool) -> tuple[int, bool]:
     """Find the foreground. Gives the least difference that counts, and whether all was relit."""
     least = _follow_exposure(layers)
@@ -167,7 +170,7 @@ def segment(layers: Layers, shaken: bool) -> tuple[int, bool]:
     return least, 100 * _mark(layers) > MAX_FOREGROUND * len(layers.now)
 
 
-@kernel
+@bare
 def hold(layers: Layers, box: Rect) -> None:
     """Keep the foreground in this box from being learned at this step."""
     left, top, right, bottom = cells(box, view_of(layers))
@@ -188,7 +191,7 @@ def _scaled(value: int16, rate: int16) -> int16:
     return int16(int32(int32(value) * int32(rate) + (1 << 14)) >> 15)
 
 
-@kernel
+@bare
 def _learn_levels(layers: Layers, least: int, elapsed_ms: int, steps: int) -> None:
     now, last, flags, evidence = layers.now, layers.last, layers.flags, layers.evidence
     mean, deviation = layers.mean, layers.deviation
@@ -207,7 +210,7 @@ def _learn_levels(layers: Layers, least: int, elapsed_ms: int, steps: int) -> No
         deviation[at] += int16(0) if held else _scaled(change, rise if change > 0 else fall)
 
 
-@kernel
+@bare
 def _learn_changes(layers: Layers, elapsed_ms: int) -> None:
     """Take into the background what has come to stay, and what a ghost was hiding."""
     now, flags, evidence, mean = layers.now, layers.flags, layers.evidence, layers.mean
@@ -219,21 +222,22 @@ def _learn_changes(layers: Layers, elapsed_ms: int) -> None:
         seen = int16(0) if flags[at] & FOREGROUND else ticks
         trust[at] = min(int16(trust[at] + seen), int16(ABSORB_MS // TICK_MS))
     for at in range(len(now)):
-        wait = int16(255) if flags[at] & HELD else int16(trust[at])
-        stays = unchanged[at] > (wait if trust[at] >= trusted else int16(GHOST_MS // TICK_MS))
-        mean[at] = int16(now[at] << FRACTION) if stays else mean[at]
-        trust[at] = max(int16(trust[at]), trusted) if stays else int16(trust[at])
-        ground[at] = int16(mean[at] + (1 << FRACTION - 1)) >> FRACTION
+        seen, shown, level = int16(trust[at]), int16(now[at] << FRACTION), mean[at]
+        wait = int16(255) if flags[at] & HELD else seen
+        stays = int16(unchanged[at]) > (wait if seen >= trusted else int16(GHOST_MS // TICK_MS))
+        mean[at] = level = int16(level + stays * int16(shown - level))
+        trust[at] = max(seen, int16(stays * trusted))
+        ground[at] = int16(level + (1 << FRACTION - 1)) >> FRACTION
 
 
-@kernel
+@bare
 def learn(layers: Layers, least: int, elapsed_ms: int, steps: int) -> None:
     """Update the background. `steps` counts from 1."""
     _learn_levels(layers, least, elapsed_ms, steps)
     _learn_changes(layers, elapsed_ms)
 
 
-@kernel
+@bare
 def relight(layers: Layers) -> None:
     """Take the picture as the background, except where it is held."""
     for at in range(len(layers.now)):

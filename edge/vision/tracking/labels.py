@@ -8,7 +8,8 @@ import numpy as np
 
 from edge.core.kinds import LABELS
 from edge.core.networks import load_network
-from edge.jit import kernel
+from edge.jit import bare
+from edge.jit.intrinsics import scratch
 from edge.vision.tracking.measures import inputs
 
 MODEL = Path(__file__).with_name("labels.onnx")
@@ -28,9 +29,9 @@ def label(tracks: np.ndarray) -> None:
     decide(_network().run(None, {"measures": inputs(tracks)})[0], tracks)
 
 
-@kernel
+@bare
 def decide(logits: np.ndarray, tracks: np.ndarray) -> None:
-    odds = np.empty(len(CLASSES))
+    odds = scratch(len(CLASSES), np.float64)
     for row, track in enumerate(tracks):
         total = 0.0
         for index in range(len(odds)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
 from edge.vision.patches import ONE
 from edge.vision.tracking import template
 from edge.vision.tracking.foreground import FRACTION, Layers, absorb, hold, view_of
@@ -23,10 +23,9 @@ from edge.vision.tracking.geometry import (
     union,
     width,
 )
-from edge.vision.tracking.motion import velocity
+from edge.vision.tracking.motion import VX, VY, X, Y, velocity
 from edge.vision.tracking.state import (
     ENDED,
-    STATE,
     VEHICLE,
     in_line,
     is_stacked,
@@ -94,7 +93,7 @@ def _unrest(layers: Layers, box: Rect, least: int) -> int:
     return total * 10_000 // (count * least * RESTLESS << FRACTION)
 
 
-@kernel
+@bare
 def _has_proved_itself(layers: Layers, track: np.record, least: int, steps: int) -> bool:
     box, bulky = box_of(track), _is_bulky(track)
     solid = track.density > MIN_FILL and _outline(track) > MIN_OUTLINE and area(box) >= MIN_AREA
@@ -140,7 +139,7 @@ def _has_changed_hands(track: np.record, view: Rect) -> bool:
     return reverses and track.label == VEHICLE
 
 
-@kernel
+@bare
 def confirm(layers: Layers, tracks: np.ndarray, least: int, steps: int, next_id: int) -> int:
     """Give ids to tracks that have earned them, and end those on scenery. Gives the next id."""
     for track in tracks:
@@ -173,7 +172,7 @@ def _is_piece(a: Rect, b: Rect) -> bool:
     return scrap or 10 * area(intersection(a, b)) > 7 * area(a)
 
 
-@kernel
+@bare
 def merge(tracks: np.ndarray, claims: np.ndarray, elapsed_ms: int) -> None:
     """End each track that has turned out to be a part of another, or a second box on it."""
     for row, track in enumerate(tracks):
@@ -210,7 +209,7 @@ def _has_faded(track: np.record) -> bool:
     return track.age_ms > 1000 and (track.density < FADED_FILL or flickers)
 
 
-@kernel
+@bare
 def drop_ended(tracks: np.ndarray, view: Rect) -> int:
     """Move those that go on to the front, in order, and count them."""
     count = 0
@@ -228,19 +227,19 @@ def drop_ended(tracks: np.ndarray, view: Rect) -> int:
 def _start(track: np.record, box: Rect, vectors: np.ndarray) -> None:
     set_box(track, box)
     track.origin_x, track.origin_y = centre(box)
-    count = 0
-    for edge in vectors:
-        if contains(grown(box, ONE), edge.x, edge.y):
-            track.vx, track.vy, count = track.vx + edge.vx, track.vy + edge.vy, count + 1
-    track.vx, track.vy, track.edges = track.vx // max(count, 1), track.vy // max(count, 1), count
+    vx = vy = count = 0
+    for index in range(vectors.shape[1]):
+        within = contains(grown(box, ONE), vectors[X, index], vectors[Y, index])
+        vx, vy = vx + vectors[VX, index] * within, vy + vectors[VY, index] * within
+        count += within
+    track.vx, track.vy, track.edges = vx // max(count, 1), vy // max(count, 1), count
 
 
-@kernel
+@bare
 def begin(
     layers: Layers, tracks: np.ndarray, count: int, blobs: np.ndarray, vectors: np.ndarray
 ) -> int:
     """Add a tentative track for each unclaimed blob, or stack of them. Gives the new count."""
-    blank = np.zeros(1, STATE)
     for index, blob in enumerate(blobs):
         if blob.owners or count == len(tracks):
             continue
@@ -250,7 +249,7 @@ def begin(
             if not other.owners and in_line(box, box_of(other)) and 5 * gap < height(joint):
                 box, other.owners = joint, 1
         if 4 * area(box) >= 3 * MIN_AREA and 2 * ONE <= width(box) <= MAX_FLATNESS * height(box):
-            tracks[count] = blank[0]
+            tracks[count : count + 1].view(np.uint8)[:] = 0
             _start(tracks[count], box, vectors)
             template.renew(layers, tracks[count], 100)
             tracks[count].likeness = 50
@@ -264,7 +263,7 @@ def is_established(track: np.record) -> bool:
     return track.id != 0 and track.reach > min(ESTABLISHED_REACH, 2 * width(box_of(track)))
 
 
-@kernel
+@bare
 def protect(layers: Layers, tracks: np.ndarray, steps: int) -> None:
     """Keep the background from learning the tracks that are, or promise to be, real things."""
     for track in tracks:

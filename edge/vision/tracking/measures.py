@@ -4,7 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined, kernel
+from edge.jit.intrinsics import scratch
 from edge.vision.patches import ONE
 from edge.vision.tracking.foreground import FOREGROUND, Layers, view_of
 from edge.vision.tracking.geometry import (
@@ -89,10 +90,10 @@ def _describe(layers: Layers, track: np.record, cut_off: bool, out: np.ndarray) 
         parts[part] = 100 * parts[part] // total
 
 
-@kernel
+@bare
 def measure(layers: Layers, tracks: np.ndarray) -> None:
     """Add this step to each track's history."""
-    values, inner = np.empty(MEASURES, np.int64), grown(view_of(layers), -ONE)
+    values, inner = scratch(MEASURES, np.int64), grown(view_of(layers), -ONE)
     for track in tracks:
         box = box_of(track)
         if track.lost_ms or not track.age_ms or (track.shared and track.measured >= 4 * CLEAR):

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.patches import ONE
 from edge.vision.tracking.foreground import FOREGROUND, Layers, view_of
 from edge.vision.tracking.geometry import (
@@ -39,7 +40,7 @@ def _row(layers: Layers, box: Rect, row: int) -> int:
     return clamp(y * layers.pitch, 0, len(layers.now) - layers.pitch)
 
 
-@kernel
+@bare
 def renew(layers: Layers, track: np.record, rate: int) -> None:
     """Blend what the box shows into the template. Updates `likeness`."""
     box, mismatch, contrast = box_of(track), 0, 1
@@ -58,24 +59,19 @@ def renew(layers: Layers, track: np.record, rate: int) -> None:
     track.likeness = towards(track.likeness, 100 - 100 * mismatch // contrast, RATE)
 
 
-@kernel
-def cover(layers: Layers, box: Rect, coverage: np.ndarray, change: int) -> None:
+@bare
+def cover(layers: Layers, box: Rect, change: int) -> None:
     """Add to the count of the boxes over each cell."""
     left, top, right, bottom = cells(box, view_of(layers))
     for y in range(top, bottom):
-        line = coverage[y * layers.pitch + left : y * layers.pitch + right]
+        line = layers.coverage[y * layers.pitch + left : y * layers.pitch + right]
         for x in range(len(line)):
             line[x] += change
 
 
 @inlined
 def _match(
-    layers: Layers,
-    track: np.record,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    coverage: np.ndarray,
-    per_level: int,
+    layers: Layers, track: np.record, rows: np.ndarray, columns: np.ndarray, per_level: int
 ) -> tuple[int, int]:
     """The score of half the template's points at these cells; and the weight that is its alone."""
     score = alone = 0
@@ -84,14 +80,14 @@ def _match(
             at = np.uint64(rows[row] + columns[column])
             weight = track.weight[row, column] * (layers.flags[at] & FOREGROUND)
             apart = abs(track.tone[row, column] - layers.now[at])
-            tone, free = max(100 - (apart * per_level >> 8), WRONG_TONE), coverage[at] == 0
+            tone, free = max(100 - (apart * per_level >> 8), WRONG_TONE), layers.coverage[at] == 0
             score += weight * tone * (TAKEN + (100 - TAKEN) * free)
             alone += weight * free
     return score, alone
 
 
-@kernel
-def locate(layers: Layers, track: np.record, coverage: np.ndarray, least: int) -> int:
+@bare
+def locate(layers: Layers, track: np.record, least: int) -> int:
     """Move the box to where the template fits best. Gives the percent that no other box covers."""
     total = 1
     for row in range(ROWS):
@@ -100,7 +96,7 @@ def locate(layers: Layers, track: np.record, coverage: np.ndarray, least: int) -
     predicted, step = box_of(track), max(size(box_of(track)) // STEPS_A_SIDE, ONE)
     per_level = (100 - WRONG_TONE) * ONE // (4 * least)
     best, visible = -1 << 60, 0
-    rows, columns = np.empty((2, ROWS), np.int64)
+    rows, columns = scratch(ROWS, np.int64), scratch(COLUMNS, np.int64)
     for dy in range(-DOWN, DOWN + 1):
         for row in range(ROWS):
             rows[row] = _row(layers, shifted(predicted, 0, dy * step), row)
@@ -108,7 +104,7 @@ def locate(layers: Layers, track: np.record, coverage: np.ndarray, least: int) -
             box = shifted(predicted, dx * step, dy * step)
             for column in range(COLUMNS):
                 columns[column] = _column(layers, box, column)
-            score, alone = _match(layers, track, rows, columns, coverage, per_level)
+            score, alone = _match(layers, track, rows, columns, per_level)
             score -= 10 * total * DETOUR * (dx * dx + 2 * dy * dy)
             if score > best:
                 best, visible = score, 100 * alone // total

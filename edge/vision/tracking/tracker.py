@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from edge.jit import kernel
+from edge.jit import bare
+from edge.jit.intrinsics import scratch
 from edge.vision.background import Background
 from edge.vision.edges import Edges
 from edge.vision.observation import TRACK
 from edge.vision.patches import ONE
 from edge.vision.tracking import foreground, lifecycle
-from edge.vision.tracking.blobs import BLOB, MAX_BLOBS, RUN, find_blobs
+from edge.vision.tracking.blobs import BLOB, MAX_BLOBS, find_blobs
 from edge.vision.tracking.claims import claim
 from edge.vision.tracking.correction import correct
+from edge.vision.tracking.foreground import Layers
 from edge.vision.tracking.geometry import Rect, area, box_of, height, intersection, width
 from edge.vision.tracking.labels import label
 from edge.vision.tracking.measures import measure
 from edge.vision.tracking.motion import edge_vectors, predict, velocity
+from edge.vision.tracking.runs import new_runs
 from edge.vision.tracking.state import MAX_TRACKS, STATE, is_shown
 
 MAX_CELLS_ACROSS = 256  # a larger picture is halved
@@ -32,10 +35,8 @@ class Tracker:
         self.next_id = next_id
         self._scale = 2 if max(first.shape) > MAX_CELLS_ACROSS else 1
         self.layers = foreground.new_layers(*(side // self._scale for side in first.shape))
-        cells = len(self.layers.now)
-        self._labels, self._coverage = np.zeros(cells, np.int16), np.zeros(cells, np.int8)
-        self._runs = np.empty(cells // 2, RUN)
-        self._blobs, self._table = np.zeros(MAX_BLOBS, BLOB), np.zeros(MAX_TRACKS, STATE)
+        self._runs = new_runs(self.layers)
+        self._table = np.zeros(MAX_TRACKS, STATE)
         self.tracks = self._table[:0]  # tentative ones too
         self._steps = self._frame = self._shown = self._label_due = 0
         self._skipped = 0.0  # seconds
@@ -53,11 +54,17 @@ class Tracker:
             return _NONE
         elapsed_ms, self._skipped = max(round(min(self._skipped, MAX_STEP_SECONDS) * 1000), 1), 0.0
         self._steps += 1
-        foreground.load(picture, self._scale, self.layers)
-        vectors = edge_vectors(
-            edges.table[: edges.count], edges.clock, edges.frame, frames, self._scale
+        count, next_id = _follow(
+            self.layers,
+            self._runs,
+            self._table,
+            (len(self.tracks), self.next_id),
+            (picture, self._scale, background.state),
+            (edges.table[: edges.count], edges.clock, edges.frame, frames),
+            elapsed_ms,
+            self._steps,
         )
-        next_id = self._follow(vectors, bool(background.state["shaken"][0]), elapsed_ms)
+        self.tracks = self._table[:count]
         self._label_due -= elapsed_ms
         if next_id != self.next_id or (self._shown and len(self.tracks) and self._label_due <= 0):
             self.next_id, self._label_due = next_id, LABEL_MS
@@ -66,34 +73,46 @@ class Tracker:
         self._shown = _report(self.tracks, self._view, out)
         return out[: self._shown]
 
-    def _follow(self, vectors: np.ndarray, shaken: bool, elapsed_ms: int) -> int:
-        """Gives the next id. As one kernel, this would take too much memory to compile."""
-        layers, tracks, steps = self.layers, self.tracks, self._steps
-        least, relit = foreground.segment(layers, shaken)
-        predict(tracks, vectors, elapsed_ms)
-        if relit:
-            lifecycle.protect(layers, tracks, steps)
-            foreground.relight(layers)
-        blobs = self._blobs[: find_blobs(layers, least, self._labels, self._runs, self._blobs)]
-        next_id = self.next_id
-        if len(tracks):
-            claims = claim(layers, self._labels, tracks, blobs)
-            correct(layers, tracks, claims, blobs, self._coverage, least, elapsed_ms)
-            next_id = lifecycle.confirm(layers, tracks, least, steps, next_id)
-            lifecycle.merge(tracks, claims, elapsed_ms)
-            measure(layers, tracks)
-        if len(tracks) or len(blobs):
-            count = lifecycle.drop_ended(tracks, self._view)
-            self.tracks = self._table[: lifecycle.begin(layers, self._table, count, blobs, vectors)]
-        lifecycle.protect(layers, self.tracks, steps)
-        if steps <= lifecycle.START_STEPS or elapsed_ms > LEARN_MS:
-            foreground.learn(layers, least, elapsed_ms, steps)
-        elif steps % 2:
-            foreground.learn(layers, least, 2 * elapsed_ms, steps)
-        return next_id
+
+@bare
+def _follow(
+    layers: Layers,
+    runs: np.ndarray,
+    table: np.ndarray,
+    counts: tuple[int, int],
+    seen: tuple[np.ndarray, int, np.ndarray],
+    moved: tuple[np.ndarray, np.ndarray, int, int],
+    elapsed_ms: int,
+    steps: int,
+) -> tuple[int, int]:
+    """One step. `counts`, and the result, are the rows of `table` in use and the next id."""
+    tracks, next_id = table[: counts[0]], counts[1]
+    (picture, scale, mount), (edges, clock, frame, frames) = seen, moved
+    view = foreground.load(picture, scale, layers)
+    least, relit = foreground.segment(layers, mount[0].shaken > 0)
+    vectors = scratch((4, len(edges)), np.int32)
+    edge_vectors(edges, clock, frame, frames, scale, vectors)
+    predict(tracks, vectors, elapsed_ms)
+    if relit:
+        lifecycle.protect(layers, tracks, steps)
+        foreground.relight(layers)
+    blobs = scratch(MAX_BLOBS, BLOB)
+    blobs = blobs[: find_blobs(layers, least, runs, blobs)]
+    claims = scratch((len(tracks), len(blobs)), np.int32)
+    claim(tracks, blobs, runs, view, claims)
+    correct(layers, tracks, claims, blobs, least, elapsed_ms)
+    next_id = lifecycle.confirm(layers, tracks, least, steps, next_id)
+    lifecycle.merge(tracks, claims, elapsed_ms)
+    measure(layers, tracks)
+    count = lifecycle.begin(layers, table, lifecycle.drop_ended(tracks, view), blobs, vectors)
+    lifecycle.protect(layers, table[:count], steps)
+    every_step = steps <= lifecycle.START_STEPS or elapsed_ms > LEARN_MS
+    if every_step or steps % 2:
+        foreground.learn(layers, least, elapsed_ms if every_step else 2 * elapsed_ms, steps)
+    return count, next_id
 
 
-@kernel
+@bare
 def _report(tracks: np.ndarray, view: Rect, out: np.ndarray) -> int:
     count = 0
     for track in tracks:
