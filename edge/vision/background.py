@@ -228,13 +228,13 @@ def _learn(
 ) -> None:
     state = states[0]
     state.frames += 1
-    rate = int32(min(gap_ms * STRIPES * ONE // MEMORY_MS, ONE))
+    rate = np.uint16(min(gap_ms * STRIPES * ONE // MEMORY_MS, ONE))
+    keep = np.uint16(ONE - rate)
     for y in range(state.frames % STRIPES, frame.shape[0], STRIPES):
         seen, held, shown = frame[y], exact[y], background[y]
         for x in range(len(seen)):
-            error = int32(seen[x] * ONE - int32(held[x]))
-            held[x] = level = int32(held[x] + (int32(error * rate) >> 8))
-            shown[x] = int32(level + ONE // 2) >> 8
+            held[x] = (held[x] * keep >> 8) + seen[x] * rate
+            shown[x] = (held[x] + ONE // 2) >> 8
     _choose_anchor(background, near_mask, anchors, state.frames % len(anchors))
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from edge.core.tables import copied, new_table
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import scratch
 from edge.vision.observation import BLOCK
@@ -89,6 +90,5 @@ def sample_blocks(
     parts: np.ndarray, edges: np.ndarray, picture: np.ndarray, background: np.ndarray
 ) -> np.ndarray:
     """A table of BLOCK in the order of `objects`."""
-    out = np.empty(MAX_BLOCKS, BLOCK)
-    count = _sample(parts, edges, picture, background, out)
-    return np.frombuffer(bytearray(out[:count].data), BLOCK)
+    out = new_table(MAX_BLOCKS, BLOCK)
+    return copied(out[: _sample(parts, edges, picture, background, out)])

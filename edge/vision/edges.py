@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
 from edge.vision.background import MIN_EDGE, Background
 from edge.vision.patches import (
     AREA,
@@ -104,7 +105,8 @@ def _pixels_in(gap_ms: int, velocity: int) -> int:
 
 @inlined
 def _cell(pixel: int) -> int:
-    return (pixel + SPACING // 2) // SPACING + 1  # the map has an empty border
+    """In the map of owners, which has an empty border."""
+    return np.int64(np.uint32(pixel + SPACING // 2) // np.uint32(SPACING)) + 1
 
 
 @inlined
@@ -199,14 +201,43 @@ def _trace(
 
 
 @inlined
-def _worth_tracing(pictures: Pictures, owners: np.ndarray, x: int, y: int, state: np.record) -> int:
-    """`_worst_match` if the patch is free and has changed; otherwise -1."""
-    last, picture, _ = pictures
-    if owners[_cell(y), _cell(x)] or not inside(picture, x, y):
-        return -1
-    if difference(picture, x, y, last, x, y) < MIN_CHANGE + state.noise * 3 // 2:
-        return -1
-    return _worst_match(pictures, x, y, MIN_EDGE, state)
+def _changed_patches(
+    change: np.ndarray, owners: np.ndarray, noise: int, frame: int, places: np.ndarray
+) -> int:
+    """List the x and y of the free patches that overlap a changed block, and count them.
+
+    Each is written, and then counted or not, since a branch would often be mispredicted.
+    """
+    rows, columns = change.shape
+    changed, count = scratch(columns + 1, np.int64), 0
+    for turn in range(rows):
+        # Another order in each frame shares the far searches and the last free rows out fairly.
+        row, blocks = (turn * 7919 + frame * 11) % rows, 0
+        for column in range(columns):
+            changed[np.uint64(blocks)] = column
+            blocks += change[row, column] > MIN_CHANGE * 2 // 3 + noise
+        for column in changed[:blocks]:
+            swift = change[row, column] >= SWIFT_CHANGE  # or it will still be here next frame
+            for corner in range(4):
+                left, up = corner & 1, corner >> 1
+                x, y = max(column * SIDE - left * SIDE // 2, 1), max(row * SIDE - up * SIDE // 2, 1)
+                places[count, 0], places[count, 1] = x, y
+                due = swift | ((left + up + frame) & 1 == 0)
+                count += due & (owners[_cell(y), _cell(x)] == 0)
+    return count
+
+
+@inlined
+def _promising(pictures: Pictures, places: np.ndarray, noise: int) -> int:
+    """Move to the front the patches that differ from the last frame and from the background."""
+    last, picture, background = pictures
+    count = 0
+    for x, y in places:
+        if inside(picture, x, y):
+            moves = difference(picture, x, y, last, x, y) >= MIN_CHANGE + noise * 3 // 2
+            places[count, 0], places[count, 1] = x, y
+            count += moves & (core_difference(picture, background, x, y) - noise > MIN_CHANGE)
+    return count
 
 
 @inlined
@@ -235,35 +266,28 @@ def _seed(
 ) -> int:
     """Start an edge on each free patch that has changed, has edges, and can be traced back."""
     last, picture, _ = pictures
-    rows, columns = change.shape
-    far_searches = FAR_SEARCHES
-    for turn in range(rows):
-        # Another order in each frame shares the far searches and the last free rows out fairly.
-        row = (turn * 7919 + frame * 11) % rows
-        for column in range(columns):
-            if change[row, column] <= MIN_CHANGE * 2 // 3 + state.noise:
-                continue
-            for corner in range(4):  # the patches that overlap this block
-                left, up = corner & 1, corner >> 1
-                if (left + up + frame) & 1 and change[row, column] < SWIFT_CHANGE:
-                    continue  # what moves slowly will still be here for the next frame
-                x, y = max(column * SIDE - left * SIDE // 2, 1), max(row * SIDE - up * SIDE // 2, 1)
-                worst = _worth_tracing(pictures, owners, x, y, state)
-                if worst < 0 or count == len(edges):
-                    continue
-                least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
-                if least > worst * 3 // 2 and far_searches > 0:
-                    _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
-                    least, from_x, from_y = refine_match(picture, x, y, last, from_x, from_y, MOVES)
-                    far_searches -= 1 if least <= worst else FAILED_SEARCH
-                if least > worst:
-                    continue
-                substance = _substance(pictures, x, y, _pixel(from_x), _pixel(from_y))
-                if substance >= LIGHT:
-                    _begin(edges[count], x, y, from_x, from_y, frame, gap_ms)
-                    edges[count].substance = substance
-                    count += 1
-                    owners[_cell(y), _cell(x)] = count
+    places, far_searches = scratch((4 * change.size + 1, 2), np.int16), FAR_SEARCHES
+    places = places[: _changed_patches(change, owners, state.noise, frame, places)]
+    for place in places[: _promising(pictures, places, state.noise)]:
+        x, y = np.int64(place[0]), np.int64(place[1])
+        if owners[_cell(y), _cell(x)] or count == len(edges):
+            continue
+        worst = _worst_match(pictures, x, y, MIN_EDGE, state)
+        if worst < 0:
+            continue
+        least, from_x, from_y = _trace(edges, owners, pictures, x, y, gap_ms)
+        if least > worst * 3 // 2 and far_searches > 0:
+            _, from_x, from_y = search(picture, x, y, last, x, y, FAR, 2)
+            least, from_x, from_y = refine_match(picture, x, y, last, from_x, from_y, MOVES)
+            far_searches -= 1 if least <= worst else FAILED_SEARCH
+        if least > worst:
+            continue
+        substance = _substance(pictures, x, y, _pixel(from_x), _pixel(from_y))
+        if substance >= LIGHT:
+            _begin(edges[count], x, y, from_x, from_y, frame, gap_ms)
+            edges[count].substance = substance
+            count += 1
+            owners[_cell(y), _cell(x)] = count
     return count
 
 

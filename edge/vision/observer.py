@@ -89,8 +89,8 @@ class Observer:
         """Set up for this size and these masks. A `continued` stream keeps its static regions."""
         masks = self._masks
         masked, near_mask = masks.pixels(small.shape), masks.pixels(small.shape, SHAKE_PIXELS)
-        self._visible = np.where(masked, np.uint8(0), np.uint8(255))  # to AND a picture with
-        self._visible_share = max(float(1 - masked.mean()), 1e-3)
+        self._visible = masked.view(np.uint8) - 1  # 0 or 255, to AND a picture with
+        self._visible_share = max(1 - np.count_nonzero(masked) / masked.size, 1e-3)
         small = small & self._visible
         self._background = Background(small, masked, near_mask)
         self._edges = Edges(small.shape)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy import int32
 
+from edge.core.tables import new_table
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import WORD, first_bit, low_bits, scratch
 from edge.vision.edges import HISTORY, Edges
@@ -22,6 +23,7 @@ AIRY, FIRM = -1, 4  # the edges' mean substance at which an object is not believ
 # the `far_ms` of its whole history. Lengths are in 256ths of a pixel.
 _FIELDS = "edge", "cell", "x", "y", "vx", "vy", "ms", "far_x", "far_y", "far_ms", "substance"
 _MOVER = np.dtype([(name, "i4") for name in _FIELDS])
+_NONE = np.empty(0, PART)
 
 
 class Parts:
@@ -36,8 +38,8 @@ class Parts:
     ) -> np.ndarray:
         """The objects now, `elapsed` seconds after the last call. Marks each edge with its own."""
         if not (edges.count or self._counts[0]):
-            return np.empty(0, PART)
-        out = np.empty(min(edges.count // MIN_EDGES, MAX_PARTS), PART)
+            return _NONE
+        out = new_table(min(edges.count // MIN_EDGES, MAX_PARTS), PART)
         found, self._counts = _group(
             edges.table[: edges.count],
             edges.clock,

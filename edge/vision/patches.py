@@ -22,7 +22,7 @@ CORE = 4  # the side of a patch's middle
 
 
 def _load(context: Any, builder: Any, kinds: Any, values: Any, side: int) -> Any:
-    """A square, given as (picture, x, y), as one vector with 32 bits for each pixel."""
+    """A square, given as (picture, x, y), as one vector of bytes."""
     picture = context.make_array(kinds[0])(context, builder, values[0])
     x, y = (context.cast(builder, values[i], kinds[i], types.intp) for i in (1, 2))
     width = builder.extract_value(picture.shape, 1)
@@ -33,8 +33,7 @@ def _load(context: Any, builder: Any, kinds: Any, values: Any, side: int) -> Any
         pixels = builder.load(builder.bitcast(at, row.as_pointer()), align=1)
         rows = builder.insert_element(rows, pixels, ir.IntType(32)(index))
         at = builder.gep(at, [width])
-    square = builder.bitcast(rows, ir.VectorType(ir.IntType(8), side * side))
-    return builder.zext(square, ir.VectorType(ir.IntType(32), side * side))
+    return builder.bitcast(rows, ir.VectorType(ir.IntType(8), side * side))
 
 
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
@@ -42,7 +41,8 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _add_up(builder: Any, words: Any) -> Any:
+def _add_up(builder: Any, pixels: Any) -> Any:
+    words = builder.zext(pixels, ir.VectorType(ir.IntType(32), pixels.type.count))
     total = _call(builder, f"llvm.vector.reduce.add.v{words.type.count}i32", ir.IntType(32), words)
     return builder.zext(total, ir.IntType(64))
 
@@ -56,9 +56,13 @@ def _sad(side: int) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = _load(context, builder, signature.args[:3], values[:3], side)
-        gaps = builder.sub(first, _load(context, builder, signature.args[3:], values[3:], side))
-        sizes = _call(builder, f"llvm.abs.v{side * side}i32", gaps.type, gaps, ir.IntType(1)(0))
-        return _add_up(builder, sizes)
+        second = _load(context, builder, signature.args[3:], values[3:], side)
+        # In bytes. Widened first, a square that a loop reuses would hide the pattern from LLVM.
+        high, low = (
+            _call(builder, f"llvm.{which}.v{side * side}i8", first.type, first, second)
+            for which in ("umax", "umin")
+        )
+        return _add_up(builder, builder.sub(high, low))
 
     @intrinsic
     def sad(typing: Any, a: Any, ax: Any, ay: Any, b: Any, bx: Any, by: Any) -> Any:
@@ -85,8 +89,8 @@ def _peaks(typing: Any, a: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def shifted(dx: int, dy: int) -> Any:
             x, y = (builder.add(v, v.type(d)) for v, d in zip(values[1:], (dx, dy), strict=True))
-            words = _load(context, builder, signature.args, (values[0], x, y), SIDE)
-            return builder.trunc(words, ir.VectorType(ir.IntType(16), AREA))
+            pixels = _load(context, builder, signature.args, (values[0], x, y), SIDE)
+            return builder.zext(pixels, ir.VectorType(ir.IntType(16), AREA))
 
         around = reduce(builder.add, (shifted(*way) for way in ((-1, 0), (1, 0), (0, -1), (0, 1))))
         middle = reduce(builder.add, [shifted(0, 0)] * 4)
@@ -137,7 +141,7 @@ def edge_strength(picture: np.ndarray, x: int, y: int) -> int:
 @inlined
 def inside(picture: np.ndarray, x: int, y: int) -> bool:
     """Whether the patch and a border of one pixel lie in the picture."""
-    return 1 <= x < picture.shape[1] - SIDE and 1 <= y < picture.shape[0] - SIDE
+    return (x > 0) & (x < picture.shape[1] - SIDE) & (y > 0) & (y < picture.shape[0] - SIDE)
 
 
 @inlined
@@ -166,8 +170,9 @@ def search(
 @inlined
 def _vertex(before: int, at: int, after: int) -> int:
     """Where a V through three equally spaced differences has its point, in 256ths of a pixel."""
-    offset = (before - after) * (ONE // 2) // max(max(before, after) - at, 1)
-    return min(max(offset, -ONE // 2), ONE // 2)
+    slope = max(max(before, after) - at, 1)
+    lead = min(max(before - after + slope, 0), 2 * slope)  # unsigned, so that dividing is quick
+    return np.int64(np.uint32(lead * (ONE // 2)) // np.uint32(slope)) - ONE // 2
 
 
 @inlined
@@ -184,7 +189,7 @@ def refine_match(
         above, below = difference(a, ax, ay, b, bx, by - 1), difference(a, ax, ay, b, bx, by + 1)
         lowest = min(left, right, above, below)
         dx = (right == lowest) - (left == lowest)
-        dy = 0 if dx else (below == lowest) - (above == lowest)
+        dy = ((below == lowest) - (above == lowest)) * (dx == 0)
         if lowest >= least or not moves or not inside(b, bx + dx, by + dy):
             x = bx * ONE + _vertex(left, least, right)
             return least, x, by * ONE + _vertex(above, least, below)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from edge.core.kinds import LABELS
-from edge.jit import inlined, kernel
+from edge.core.tables import copied
+from edge.jit import bare, inlined, kernel
 
 VEHICLE = LABELS.index("vehicle")
 WALKING = 0.2  # its own heights a second, from which a track is on its way; a stroll is 0.5
@@ -163,20 +164,26 @@ class MovingLabels:
     """
 
     def __init__(self) -> None:
-        self._votes: dict[int, list[int]] = {}  # by id, for each label
+        self._votes = np.zeros((0, 1 + len(LABELS)), np.int32)  # an id, and each label's count
 
     def relabelled(self, tracks: np.ndarray, aspect: float) -> np.ndarray:
-        earlier, self._votes = self._votes, {}
-        if not len(tracks):
-            return tracks
-        columns = (tracks[name].tolist() for name in ("id", "label", "box", "velocity"))
-        for identity, label, box, velocity in zip(*columns, strict=True):
-            votes = self._votes[identity] = earlier.get(identity) or [0] * len(LABELS)
-            if math.hypot(*velocity) > WALKING * (box[3] - box[1]) * aspect:
-                votes[label] += 1
-        tracks = tracks.copy()
-        tracks["label"] = [
-            votes.index(max(votes)) if max(votes) >= MIN_VOTES else 0
-            for votes in self._votes.values()
-        ]
+        earlier, self._votes = self._votes, np.zeros((len(tracks), 1 + len(LABELS)), np.int32)
+        if len(tracks):
+            tracks = copied(tracks)
+            _vote(tracks, aspect, earlier, self._votes)
         return tracks
+
+
+@bare
+def _vote(tracks: np.ndarray, aspect: float, earlier: np.ndarray, votes: np.ndarray) -> None:
+    for row, track in enumerate(tracks):
+        votes[row, 0], counts = track.id, votes[row, 1:]
+        for old in earlier:
+            for label in range(len(counts) if old[0] == track.id else 0):
+                counts[label] = old[1 + label]
+        speed = math.hypot(track.velocity[0], track.velocity[1])
+        counts[track.label] += speed > WALKING * (track.box[3] - track.box[1]) * aspect
+        track.label, most = 0, MIN_VOTES - 1
+        for label, count in enumerate(counts):
+            if count > most:
+                track.label, most = label, count

@@ -180,17 +180,16 @@ def _hold(row: np.record, x: int, least: int) -> None:
 def _learn(row: np.record, x: int, everywhere: bool) -> None:
     """Update the scene where it is visible, and where a change came with no movement nearby."""
     now, scene, trust, visit = row.now[x], row.scene[x], row.trust[x], row.visit[x]
-    shows = row.hold[x] == 0
-    idle = (
-        (row.hold[x] == STATIC_SAMPLES) & (row.known[x] == 0) & ((visit == 0) | (trust < TRUSTED))
-    )
-    follow = shows & ((visit == 0) | everywhere)
-    row.scene[x] = now if idle else _towards(scene, now) if follow else scene
-    row.trust[x] = TRUSTED if idle else trust + (shows & (trust < TRUSTED))
-    row.tenure[x] = 0 if idle else row.tenure[x] + (shows & (row.tenure[x] < 255))
-    row.hold[x] = 0 if idle else row.hold[x]
+    hold, tenure, history = row.hold[x], row.tenure[x], row.history[x] << 1 | row.differs[x]
+    shows = hold == 0
+    idle = (hold == STATIC_SAMPLES) & (row.known[x] == 0) & ((visit == 0) | (trust < TRUSTED))
+    followed = _towards(scene, now) if shows & ((visit == 0) | everywhere) else int16(scene)
+    # Every store is made, and none is in a branch: NEON cannot store to some lanes only.
+    row.scene[x] = int16(now) if idle else followed
+    row.trust[x] = max(int16(trust + (shows & (trust < TRUSTED))), int16(idle * TRUSTED))
+    row.tenure[x] = (tenure + (shows & (tenure < 255))) * (not idle)
+    row.hold[x], row.history[x] = hold * (not idle), history * (not idle)
     row.visit[x] = visit - (visit > 0)
-    row.history[x] = 0 if idle else row.history[x] << 1 | row.differs[x]
 
 
 @bare

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edge.core.tables import new_table
 from edge.jit import bare
 from edge.jit.intrinsics import scratch
 from edge.vision.background import Background
@@ -69,7 +70,7 @@ class Tracker:
         if next_id != self.next_id or (self._shown and len(self.tracks) and self._label_due <= 0):
             self.next_id, self._label_due = next_id, LABEL_MS
             label(self.tracks)
-        out = np.empty(len(self.tracks), TRACK)
+        out = new_table(len(self.tracks), TRACK)
         self._shown = _report(self.tracks, self._view, out)
         return out[: self._shown]
 
