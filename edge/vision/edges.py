@@ -66,6 +66,7 @@ class Edges:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.table = np.zeros(MAX_EDGES, EDGE)
         self.count = 0  # the rows in use
+        self.at_rest = False  # whether the latest frame had no edge, and no patch that might be one
         self.frame = 0  # the number of the latest frame
         self.clock = np.zeros(HISTORY, np.int64)  # the time of frame n, in ms, at n % HISTORY
         self._owners = np.zeros((shape[0] // SPACING + 2, shape[1] // SPACING + 2), np.int16)
@@ -75,7 +76,7 @@ class Edges:
     ) -> None:
         """Move every edge from `last` into `picture`, and start new ones where things move."""
         self.frame += 1
-        self.count = _follow(
+        self.count, self.at_rest = _follow(
             self.table,
             self.count,
             self._owners,
@@ -263,12 +264,16 @@ def _seed(
     state: np.record,
     frame: int,
     gap_ms: int,
-) -> int:
-    """Start an edge on each free patch that has changed, has edges, and can be traced back."""
+) -> tuple[int, bool]:
+    """Start an edge on each free patch that has changed, has edges, and can be traced back.
+
+    Gives the new count, and whether all is at rest.
+    """
     last, picture, _ = pictures
     places, far_searches = scratch((4 * change.size + 1, 2), np.int16), FAR_SEARCHES
     places = places[: _changed_patches(change, owners, state.noise, frame, places)]
-    for place in places[: _promising(pictures, places, state.noise)]:
+    places = places[: _promising(pictures, places, state.noise)]
+    for place in places:
         x, y = np.int64(place[0]), np.int64(place[1])
         if owners[_cell(y), _cell(x)] or count == len(edges):
             continue
@@ -288,7 +293,7 @@ def _seed(
             edges[count].substance = substance
             count += 1
             owners[_cell(y), _cell(x)] = count
-    return count
+    return count, count + len(places) == 0
 
 
 @inlined
@@ -308,7 +313,7 @@ def _follow(
     clock: np.ndarray,
     frame: int,
     gap_ms: int,
-) -> int:
+) -> tuple[int, bool]:
     clock[frame % HISTORY] = clock[(frame - 1) % HISTORY] + gap_ms
     state = states[0]
     owners[:] = 0

@@ -29,15 +29,15 @@ class Observer:
     def __init__(self, masks: Masks = NO_MASKS) -> None:
         self._masks = masks
         self.time = -math.inf  # of the last frame analysed
-        self._repeated = 0.0  # seconds for which the last frame has come again
+        self._passed = 0.0  # seconds of frames that were passed over, as repeats or while idle
         self._parts = Parts()
-        self._sampled = self._interrupted = self._masks_changed = False
+        self._sampled = self._interrupted = self._masks_changed = self._idle = False
         self._step_due = self._step_time = -math.inf
         self._picture = np.empty((0, 0), np.uint8)
 
     def interrupt(self) -> None:
         """The stream broke off: follow no edge into the next frame, and sample its view."""
-        self._interrupted = True
+        self._interrupted, self._idle = True, False
 
     def reconfigure(self, masks: Masks) -> None:
         """Go on with these masks, and sample the next view for the new detectors."""
@@ -60,8 +60,11 @@ class Observer:
             raise UserError("a frame must be a 2-D uint8 array of grey levels")
         if not gray.size or not math.isfinite(seconds):
             raise UserError("a frame must have pixels and a finite time")
-        small = reduce(gray, aspect)
         gap, self.time = seconds - self.time, seconds
+        if self._idle and gap > 0 and seconds + gap / 2 < self._step_due:
+            self._passed += gap  # while nothing stirs, one frame for each step is enough
+            return None
+        small = reduce(gray, aspect)
         if small.shape != self._picture.shape or gap < 0 or self._masks_changed:
             self._start(small, seconds, continued=bool(self._picture.size) and gap > 0)
             return None
@@ -72,12 +75,12 @@ class Observer:
         small = small & self._visible if self._masks.polygons else small
         moving = gap < REPEAT_SECONDS and self._edges.count
         if moving and is_repeat(small, self._picture, self._background.change):
-            self._repeated += gap
-            if self._repeated < REPEAT_SECONDS:
+            self._passed += gap
+            if self._passed < REPEAT_SECONDS:
                 return None
         else:
-            gap += self._repeated if self._repeated < REPEAT_SECONDS else 0
-            self._repeated = 0.0
+            gap += self._passed if self._passed < REPEAT_SECONDS else 0
+            self._passed = 0.0
         self._follow(small, gap)
         if seconds + gap / 2 < self._step_due:
             return None
@@ -100,7 +103,8 @@ class Observer:
             self._static.adapt(small, masked)
         else:
             self._static: StaticRegions = StaticRegions(small, masked, seconds)
-        self._picture, self._last, self._masks_changed = small, small.copy(), False
+        self._picture, self._last = small, small.copy()
+        self._masks_changed = self._idle = False
         self._step_due, self._step_time = seconds + STEP_SECONDS / 2, seconds
 
     def _follow(self, small: np.ndarray, gap: float) -> None:
@@ -108,8 +112,9 @@ class Observer:
         gap_ms = max(round(min(gap, LONGEST_GAP) * 1000), 1)
         if self._background.steady(small, self._last, self._picture, gap_ms) and gap < LONGEST_GAP:
             self._edges.follow(self._last, self._picture, self._background, gap_ms)
+            self._idle = self._edges.at_rest and not len(self.tracker.tracks)
         else:
-            self._edges.count = 0
+            self._edges.count, self._idle = 0, False
 
     def _step(self, seconds: float, elapsed: float) -> Observation:
         picture = self._picture  # steadied; its memory is reused two frames on

@@ -4,8 +4,9 @@ from scipy import ndimage
 
 from edge.vision.patches import ONE
 from edge.vision.tracking import foreground
-from edge.vision.tracking.blobs import BLOB, MAX_BLOBS, RUN, find_blobs
+from edge.vision.tracking.blobs import BLOB, MAX_BLOBS, cells_within, find_blobs
 from edge.vision.tracking.foreground import BORDER, FOREGROUND, FRACTION
+from edge.vision.tracking.runs import connect, new_runs
 
 
 def plane(layer, layers):
@@ -22,10 +23,11 @@ def segmented(ground, picture):
 
 
 def blobs_of(layers):
-    labels, blobs = np.zeros(len(layers.now), np.int16), np.zeros(MAX_BLOBS, BLOB)
-    count = find_blobs(layers, 4, labels, np.empty(len(labels), RUN), blobs)
-    sides = [blobs[side][:count] // ONE - BORDER for side in ("left", "top", "right", "bottom")]
-    return sorted(map(tuple, np.transpose(sides).tolist())), plane(labels, layers)
+    runs, blobs = new_runs(layers), np.zeros(MAX_BLOBS, BLOB)
+    blobs = blobs[: find_blobs(layers, 4, runs, blobs)]
+    assert all(cells_within(blob, runs, (0, 0, 999, 999)) == blob["cells"] for blob in blobs)
+    sides = [blobs[side] // ONE - BORDER for side in ("left", "top", "right", "bottom")]
+    return sorted(map(tuple, np.transpose(sides).tolist()))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -40,7 +42,7 @@ def test_a_cell_is_the_mean_of_four_pixels_and_the_border_repeats_the_rim(seed):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_foreground_is_the_smoothed_evidence_and_no_blob_spans_two_components(seed):
+def test_foreground_is_the_smoothed_evidence(seed):
     random = np.random.default_rng(seed)
     ground = np.full((60, 80), 100, np.uint8)
     things = ndimage.gaussian_filter(random.normal(size=ground.shape), 2) > 0.15
@@ -51,10 +53,23 @@ def test_foreground_is_the_smoothed_evidence_and_no_blob_spans_two_components(se
     expected = ndimage.correlate(evidence, [[1, 2, 1], [2, 12, 2], [1, 2, 1]]) > 48
     found = plane(layers.flags & FOREGROUND, layers) > 0
     assert np.array_equal(found, expected[BORDER:-BORDER, BORDER:-BORDER])
-    boxes, labels = blobs_of(layers)
-    components, _ = ndimage.label(found, np.ones((3, 3)))
-    assert boxes and np.array_equal(labels != 0, found)
-    assert all(len(set(components[labels == n + 1])) == 1 for n in range(len(boxes)))
+
+
+@pytest.mark.parametrize("columns", [32, 63, 64, 65, 128, 180, 256])
+@pytest.mark.parametrize("share", [0.1, 0.45, 1])
+def test_runs_are_connected_as_scipy_connects_them(columns, share):
+    layers = foreground.new_layers(40, columns)
+    random = np.random.default_rng(columns)
+    layers.flags[:] = (random.random(len(layers.flags)) < share) * FOREGROUND
+    layers.flags[:] |= random.integers(0, 4, len(layers.flags), np.uint8) << 1
+    runs = new_runs(layers)
+    runs, labels = runs[: connect(layers, runs)], np.zeros(len(layers.flags), int)
+    for number, index in enumerate(np.unique(runs["first"]), 1):
+        while index >= 0:
+            row, left, right = runs[index].tolist()[:3]
+            labels.reshape(-1, layers.pitch)[row, left:right], index = number, runs[index]["next"]
+    expected, _ = ndimage.label(plane(layers.flags & FOREGROUND, layers), np.ones((3, 3)))
+    assert np.array_equal(labels.reshape(-1, layers.pitch), np.pad(expected, BORDER))
 
 
 def test_two_figures_that_touch_are_cut_apart_and_a_car_is_not():
@@ -62,5 +77,5 @@ def test_two_figures_that_touch_are_cut_apart_and_a_car_is_not():
     picture = ground.copy()
     picture[10:40, 10:19] = picture[10:40, 21:30] = picture[20:24, 19:21] = 200
     picture[20:36, 60:100] = picture[12:20, 68:90] = 200
-    first, second, car = blobs_of(segmented(ground, picture))[0]
+    first, second, car = blobs_of(segmented(ground, picture))
     assert first[2] <= 21 and second[0] >= 19 and car == (60, 12, 100, 36)
