@@ -16,6 +16,7 @@ from edge.vision.patches import (
     edge_strength,
     grain_difference,
     inside,
+    quotient,
     refine_match,
     search,
 )
@@ -107,7 +108,7 @@ def _pixels_in(gap_ms: int, velocity: int) -> int:
 @inlined
 def _cell(pixel: int) -> int:
     """In the map of owners, which has an empty border."""
-    return np.int64(np.uint32(pixel + SPACING // 2) // np.uint32(SPACING)) + 1
+    return quotient(pixel + SPACING // 2, SPACING) + 1
 
 
 @inlined
@@ -274,7 +275,7 @@ def _seed(
     places = places[: _changed_patches(change, owners, state.noise, frame, places)]
     places = places[: _promising(pictures, places, state.noise)]
     for place in places:
-        x, y = np.int64(place[0]), np.int64(place[1])
+        x, y = int(np.int64(place[0])), int(np.int64(place[1]))
         if owners[_cell(y), _cell(x)] or count == len(edges):
             continue
         worst = _worst_match(pictures, x, y, MIN_EDGE, state)

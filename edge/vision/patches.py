@@ -168,11 +168,17 @@ def search(
 
 
 @inlined
+def quotient(a: int, b: int) -> int:
+    """`a // b`, and quicker, where both are from 0 up and fit in 32 bits."""
+    return int(np.int64(np.uint32(a) // np.uint32(b)))
+
+
+@inlined
 def _vertex(before: int, at: int, after: int) -> int:
     """Where a V through three equally spaced differences has its point, in 256ths of a pixel."""
     slope = max(max(before, after) - at, 1)
-    lead = min(max(before - after + slope, 0), 2 * slope)  # unsigned, so that dividing is quick
-    return np.int64(np.uint32(lead * (ONE // 2)) // np.uint32(slope)) - ONE // 2
+    lead = min(max(before - after + slope, 0), 2 * slope)
+    return quotient(lead * (ONE // 2), slope) - ONE // 2
 
 
 @inlined

@@ -203,7 +203,7 @@ def update(rows: np.ndarray, width: int, least: int, sample: int) -> int:
         for x in range(width):
             _learn(row, x, sample % SLOW_LEARNING == 0)
             static_count = int16(static_count + (row.hold[x] >= STATIC_SAMPLES))
-        row.static_count, count = static_count, count + static_count
+        row.static_count, count = static_count, count + int(static_count)
     return count
 
 
