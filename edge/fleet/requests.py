@@ -155,6 +155,8 @@ class Requests:
         """On the loop. The open recording is stored first, so that a pull has all up to now."""
         if store == "recordings" and not after:
             self._collector.cut()
+        elif store == "recent" and not after:
+            self._collector.cut_recent()
         self._link.worker.submit(partial(self._list, to, self._stores[store], after))
 
     def _list(self, to: str, store: RecordingStore, after: str) -> None:

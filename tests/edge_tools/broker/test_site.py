@@ -63,6 +63,22 @@ def test_each_user_is_kept_to_its_own_topics(logins):
     assert heard == [(topics.update("gate", "yard"), b"waiting"), (topics.resend("gate"), b"live")]
 
 
+def test_a_live_picture_reaches_the_hub_and_no_other_box(logins):
+    topic = topics.live("gate", "yard")
+    with (
+        Connection(logins["gate"]) as gate,
+        Connection(logins["dock"]) as dock,
+        Connection(logins["hub"]) as hub,
+    ):
+        by_dock, by_hub = heard_by(dock), heard_by(hub)
+        for listener, own in ((dock, topics.lost("dock")), (hub, topics.resend("none"))):
+            send(listener, own, b"subscribed")
+        gate.publish_unqueued(topic, b"picture").result(PATIENCE)
+        send(dock, topics.lost("dock"), b"later")
+        wait_for(lambda: (topic, b"picture") in by_hub and by_dock and by_dock[-1][1] == b"later")
+    assert topic not in dict(by_dock)
+
+
 def test_a_wrong_login_or_a_borrowed_id_pushes_nobody_out(logins):
     reconnected = []
     with Connection(logins["gate"]) as gate, Connection(logins["hub"], "hub-1") as hub:

@@ -3,6 +3,7 @@ import pytest
 from edge_tools.hub import intake
 from edge_tools.hub.server import Hub
 from tests.helpers.fleet import subscribed
+from tests.helpers.watched_yard import watched_yard
 
 
 @pytest.fixture
@@ -17,3 +18,14 @@ def hub(site, tmp_path, monkeypatch):
 def gate(site):
     with site.connect("gate") as connection:
         yield connection
+
+
+@pytest.fixture(scope="module")
+def shared_yard(tmp_path_factory):
+    with watched_yard(tmp_path_factory.mktemp("yard")) as watched:
+        yield watched
+
+
+@pytest.fixture
+def yard(shared_yard):
+    return shared_yard.reset()

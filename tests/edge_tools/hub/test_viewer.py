@@ -28,7 +28,7 @@ BODIES = (
     {"name": "guard"},
     {"when": "09:00"},
 )
-OPEN_TO_VIEWERS = {("POST", "alerts.clip")}
+OPEN_TO_VIEWERS = {("POST", "alerts.clip"), ("POST", "cameras.live")}
 
 
 @pytest.fixture

@@ -68,7 +68,7 @@ def pull(
     """
     if WHOLE_PICTURE in state.detect.ignore:
         raise UserError(f"{remote.target}: the whole picture is masked")
-    stored = _listing(remote, "recordings")
+    stored = listing(remote, "recordings")
     present = {path.name for path in folder.glob(f"*{SUFFIX}")}
     index_file = folder / f".pulled-{'+'.join(remote.target)}.json"
     index = _read_index(index_file, stored, present)
@@ -93,7 +93,7 @@ def pull(
     size = count = 0
     write_state(index_file, encode(index))
     try:
-        for name, data in _fetched(remote, "recordings", wanted, hidden):
+        for name, data in fetched(remote, "recordings", wanted, hidden):
             write_state(folder / name, data)
             index.fetched.add(name)
             size, count = size + len(data), count + 1
@@ -118,7 +118,7 @@ def _update_reports(remote: Remote, folder: Path, index: _Index, state: State) -
     wanted = [
         name for name in map(report_name, state.standing_reports()) if name not in index.fetched
     ]
-    for name, data in _fetched(remote, "missed", wanted, NO_MASKS):
+    for name, data in fetched(remote, "missed", wanted, NO_MASKS):
         write_state(folder / name, data)
         index.fetched.add(name)
     reports = [time_of(name) for name in index.fetched if name.startswith(STANDS)]
@@ -208,13 +208,13 @@ def _update_examples(
         for name, review in reviews.items()
         if review and EXAMPLE + name not in index.fetched
     }
-    wanted = [name for name in _listing(remote, "lessons") if name in lacking] if lacking else []
-    for name, data in _fetched(remote, "lessons", wanted, hidden):
+    wanted = [name for name in listing(remote, "lessons") if name in lacking] if lacking else []
+    for name, data in fetched(remote, "lessons", wanted, hidden):
         label(name, Recording.from_bytes(data, f"{remote.target}'s {name}"), lacking.pop(name))
     return applied, len(lacking)
 
 
-def _listing(remote: Remote, store: StoreName) -> dict[str, int]:
+def listing(remote: Remote, store: StoreName) -> dict[str, int]:
     sizes: dict[str, int] = {}
     after = ""
     while (page := remote.ask(List(store, after))[0].files) and max(page) > after:
@@ -223,8 +223,8 @@ def _listing(remote: Remote, store: StoreName) -> dict[str, int]:
     return sizes
 
 
-def _fetched(
-    remote: Remote, store: StoreName, names: list[str], hidden: Masks
+def fetched(
+    remote: Remote, store: StoreName, names: list[str], hidden: Masks = NO_MASKS
 ) -> Iterator[tuple[str, bytes]]:
     """Each file that the device still has."""
     left = dict.fromkeys(names)

@@ -1,11 +1,13 @@
 """What a file asks to have pushed, and settings and their differences in words."""
 
 import json
+import shlex
+from collections import defaultdict
 from pathlib import Path
 
 from edge.config.detect import Detect
 from edge.config.loading import load_partial
-from edge.config.patch import Patch, entries
+from edge.config.patch import Patch, entries, is_mask
 from edge_tools.fleet.roster import Target
 
 
@@ -36,6 +38,23 @@ def difference(old: Detect, new: Detect) -> list[str]:
         else f"+ {name} = {_shown(value)}"
         for name, value in patch.set.items()
     ]
+
+
+def push_by_hand(target: Target, patch: Patch) -> dict[str, str]:
+    """The `command` that pushes a patch of shapes and rules, and the `file` that it reads."""
+    lines, lists = ["[detect]"], defaultdict(list)
+    for name, value in patch.set.items():
+        key, _, own = name.partition(".")
+        if key == "rules":
+            lines.append(f"rules.{_shown(own)} = {_shown(value)}")
+        elif own:
+            lists["ignore" if is_mask(name) else key].append(_shown(value))
+        else:
+            lines.append(f"{key} = {_shown(value)}")
+    lines += [f"{key} = [{', '.join(values)}]" for key, values in lists.items()]
+    command = ["edgewatch", "push", str(target), "--config", "changes.toml"]
+    command += [word for name in patch.remove for word in ("--remove", name)]
+    return {"command": shlex.join(command), "file": "\n".join([*lines, ""])}
 
 
 def _shown(value: object) -> str:

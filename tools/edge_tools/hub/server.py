@@ -18,6 +18,10 @@ from edge_tools.fleet.home import Home
 from edge_tools.fleet.remote import Remote
 from edge_tools.fleet.roster import Target
 from edge_tools.hub import users
+from edge_tools.hub.cameras import web as cameras
+from edge_tools.hub.cameras.feeds import Feeds
+from edge_tools.hub.cameras.preview import Previewer
+from edge_tools.hub.cameras.saving import Saver
 from edge_tools.hub.database import Database
 from edge_tools.hub.guard import is_loopback
 from edge_tools.hub.intake import Intake
@@ -29,7 +33,7 @@ from edge_tools.hub.reviews import StoredReviews
 from edge_tools.hub.web import make_app
 from edge_tools.retraining.loop import TrainingLoop
 
-THREADS = 12  # more than all the requests that may be waiting for a camera or a receiver
+THREADS = 16  # more than all the requests that may be waiting for a camera or a receiver
 
 
 class Hub:
@@ -65,6 +69,12 @@ class Hub:
         self.app = app = make_app(
             self.database, self.intake, self.notifier, self.training, self._remote, logins
         )
+        self._feeds, self._previewer = Feeds(self._remote), Previewer(broker, home)
+        roster = self.intake.roster
+        saver = Saver(broker, home, roster, self.database)
+        app.register_blueprint(
+            cameras.routes(self.database, roster, self._feeds, saver, self._previewer)
+        )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page of snapshots queues
         self._sockets: dict[int, object] = {}
         address = "127.0.0.1" if host == "localhost" else host
@@ -92,6 +102,8 @@ class Hub:
         self._server.task_dispatcher.shutdown(timeout=1)
         self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._sockets))
         self._thread.join()
+        self._feeds.close()
+        self._previewer.close()
         self.training.stop()
         self.notifier.stop()
         self.intake.stop()

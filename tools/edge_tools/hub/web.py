@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import msgspec
-from flask import Flask, Response, g, jsonify, request
+from flask import Flask, Response, g, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from edge.fleet.commands import Counter
@@ -24,7 +24,7 @@ from edge_tools.hub.notify.notifier import Notifier
 from edge_tools.retraining.loop import TrainingLoop
 
 PAGE_ACTIONS = 100
-MAX_BODY_BYTES = 4096
+MAX_BODY_BYTES = 256 << 10  # of a request; changes to dozens of shapes with many corners fit
 
 
 def make_app(
@@ -35,7 +35,7 @@ def make_app(
     remote: Callable[[Target], AbstractContextManager[Remote]],
     logins: Logins,
 ) -> Flask:
-    app = Flask(__name__, static_folder="page", static_url_path="/page")
+    app = Flask(__name__, static_folder="page", static_url_path="/page", template_folder="page")
     app.config["MAX_CONTENT_LENGTH"] = MAX_BODY_BYTES
     protect(app, logins)
     app.register_blueprint(counts.routes(database))
@@ -49,8 +49,8 @@ def make_app(
         return f"The hub cannot use its database ({error})."
 
     @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
+    def page() -> str:
+        return render_template("index.html")
 
     @app.get("/api/fleet")
     def fleet() -> Response:

@@ -6,6 +6,7 @@ import { refreshAlerts, showEndsAsUnknown, turnToAddress } from "./alerts.js";
 import { showSilenced } from "./arming.js";
 import { showCameras, showCamerasAsUnknown, turnToCamera } from "./cameras/cameras.js";
 import "./cameras/missed.js";
+import "./cameras/editor.js";
 import { $, $$, read, setText } from "./common.js";
 import { refreshCounts } from "./counts/counts.js";
 import { showDevices, showDevicesAsUnknown } from "./devices.js";

@@ -1,6 +1,7 @@
+export const perDay = (rate) => (rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate));
+
 /** A camera's bundle and training, in sentences. */
 export function trainingText({ automatic, sample_seconds: seconds, readiness, forecast, requested, stage, result }) {
-  const perDay = (rate) => (rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate));
   const when = result && new Date(result.time * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
   return [
     automatic ? "Trained by the hub." : "Trained by hand.",

@@ -1,0 +1,10 @@
+// The parts of one camera's view. Each paints itself from the draft, and none calls another.
+
+import "./gestures.js";
+import "./learning.js";
+import "./live.js";
+import "./overlay.js";
+import "./preview.js";
+import "./rule-form.js";
+import "./saving.js";
+import "./shape-form.js";

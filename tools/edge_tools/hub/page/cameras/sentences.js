@@ -1,0 +1,51 @@
+// A rule's text, to and from the form's fields. The hub has the whole grammar, and checks the result.
+
+import { draft, kindOf, ownName } from "./draft.js";
+
+const TOKEN = /(?:[\w-]|[^\s\0-\x7f])+|"[^"]*"|'[^']*'|\S/g;
+const SIMPLE =
+  /^(?:(?<who>person|cyclist|vehicle|\(person \| cyclist\)) )?(?<does>in|still in|enter|leave|cross) (?<where>"[^"]*"|'[^']*'|[^\s()|?{]+)(?: (?<way>left|right|up|down))?(?: for (?<time>[\d.]+)(?<unit>[smh]))?$/;
+const BEFORE_AREA = ["in", "outside", "enter", "leave"];
+const KEYWORD = /^((up|down)(-left|-right)?|left|right|still|approach|retreat|any|in|outside|enter|leave)$/;
+
+export const isTimed = (does) => does.endsWith("in");
+export const placesFor = (does) => draft.names(does === "cross" ? "lines" : "areas");
+export const fullRule = (name) => (typeof draft.get(name) === "string" ? { when: draft.get(name) } : draft.get(name));
+
+// The same for `Exit lane`, `"exit_lane"` and `exit-lane`, as in rules.
+export const plain = (name) => name.replace(/^["']|["']$/g, "").trim().toLowerCase().normalize().replace(/[\s_-]+/g, "-");
+const quoted = (name) => (/^[\w-]+$/.test(name) && !KEYWORD.test(plain(name)) ? name : name.includes('"') ? `'${name}'` : `"${name}"`);
+
+export function toText({ who, does, where, way, time, unit }) {
+  const ending = does === "cross" ? way : isTimed(does) && Number(time) && `for ${time}${unit}`;
+  return [who, does, where && quoted(ownName(where)), ending].filter(Boolean).join(" ");
+}
+
+// Null for a rule that the fields cannot say.
+export function toFields(text) {
+  const found = text.match(SIMPLE)?.groups;
+  const where = found && placesFor(found.does).find((name) => plain(ownName(name)) === plain(found.where));
+  if (!where || (found.way && found.does !== "cross") || (found.time && !isTimed(found.does))) return null;
+  const { who = "", does, way = "", time = "", unit = "s" } = found;
+  return { who, does, where, way, time, unit };
+}
+
+// The text with each mention of an area or a line replaced.
+function withMentions(text, shape, replacement) {
+  let before = null;
+  return text.replace(TOKEN, (token) => {
+    const isLine = before === "cross";
+    const isName = isLine || BEFORE_AREA.includes(before) || !KEYWORD.test(token.toLowerCase());
+    before = token.toLowerCase();
+    return isName && isLine === (kindOf(shape) === "lines") && plain(token) === plain(ownName(shape)) ? replacement : token;
+  });
+}
+
+export const rulesNaming = (shape) => draft.names("rules").filter((name) => withMentions(fullRule(name).when, shape, "") !== fullRule(name).when);
+
+export function renameInRules(shape, newName) {
+  for (const name of rulesNaming(shape)) {
+    const when = withMentions(fullRule(name).when, shape, quoted(newName));
+    draft.set(name, typeof draft.get(name) === "string" ? when : { ...draft.get(name), when });
+  }
+}
