@@ -40,19 +40,19 @@ def arrows(usual: np.ndarray) -> list[Arrow]:
             near = (turns / turns[heading]).real > 0.1  # under a quarter turn away
             degrees = float(np.angle(passes[near] @ turns[near], deg=True))
             x, y, speed = (column + 0.5) / GRID, (row + 0.5) / GRID, np.exp(block["pace"][heading])
-            found.append(Arrow(x, y, degrees, float(speed), _coverage(block[0]) == "known"))
+            found.append(Arrow(x, y, degrees, float(speed), _coverage(block) == "known"))
             passes[near] = 0
     return found
 
 
 def blocks(usual: np.ndarray) -> list[Block]:
     return [
-        Block(column / GRID, row / GRID, float(block["traffic"]), _coverage(block))
-        for (row, column), block in np.ndenumerate(usual[..., 0])
+        Block(column / GRID, row / GRID, float(traffic), _coverage(usual[row, column]))
+        for (row, column), traffic in np.ndenumerate(usual["traffic"][..., 0])
     ]
 
 
-def _coverage(block: np.void) -> str:
-    if block["traffic"] < USED_TRAFFIC:
+def _coverage(block: np.ndarray) -> str:
+    if block["traffic"][0] < USED_TRAFFIC:
         return "unused"
-    return "known" if block["traffic"] >= block["enough"] else "thin"
+    return "known" if block["traffic"][0] >= block["enough"].max() else "thin"

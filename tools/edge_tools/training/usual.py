@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import convolve1d, gaussian_filter
+from scipy.ndimage import convolve1d, gaussian_filter, uniform_filter
 from scipy.sparse import csr_array
 
-from edge.detectors.movement.strings import GRID, HEADINGS, MIN_SPEED, USUAL, log_size
+from edge.detectors.movement.strings import (
+    GRID,
+    HEADINGS,
+    MIN_SPEED,
+    ONE_WAY,
+    STRAY_PASSES,
+    USUAL,
+    log_size,
+)
 from edge.vision.observation import STEP_SECONDS
 from edge_tools.training.histories import centres, speeds
 
@@ -100,7 +108,22 @@ def with_traffic_of(usual: np.ndarray, parts: np.ndarray, aspect: float) -> np.n
     usual["passes"] = convolve1d(passes, [0.5, 1, 1, 1, 0.5], axis=2, mode="wrap")
     both_ways = np.minimum(usual["passes"], np.roll(usual["passes"], HEADINGS // 2, axis=2))
     usual["enough"] = ENOUGH + TWO_WAY_ENOUGH * both_ways.sum() / max(usual["passes"].sum(), 1e-6)
+    usual["enough"][_against_neighbours(usual)] = 0
     return usual
+
+
+def _against_neighbours(usual: np.ndarray) -> np.ndarray:
+    """By block and heading: whether the blocks around it have ample traffic, all the other way.
+
+    The edge of a one-way lane then needs no traffic of its own to tell a wrong way.
+    """
+    passes, traffic = (
+        uniform_filter(usual[column], 3, mode="constant", axes=(0, 1)).clip(0)
+        for column in ("passes", "traffic")
+    )
+    opposite = np.roll(passes, HEADINGS // 2, axis=2)
+    unseen = passes < STRAY_PASSES * np.sqrt(traffic)
+    return (traffic >= usual["enough"]) & unseen & (opposite >= ONE_WAY * traffic)
 
 
 def _terms(places: np.ndarray, angle: np.ndarray) -> np.ndarray:
