@@ -3,6 +3,7 @@
 python -m tests.soak.cameras_view
 """
 
+import os
 import statistics
 import tempfile
 import time
@@ -33,16 +34,17 @@ def unqueued():
     with open("/proc/thread-self/schedstat") as file:
         return time.monotonic() - int(file.read().split()[1]) / 1e9
 
-def probe(name, clock):
-    method = getattr(Watcher, name)
+def probe(name, attribute, clock):
+    method = getattr(Watcher, attribute)
     def timed(*arguments):
         began, result = clock(), method(*arguments)
         print(f"\\nprobe {name} {1000 * (clock() - began)}\\n", end="", flush=True)
         return result
-    setattr(Watcher, name, timed)
+    setattr(Watcher, attribute, timed)
 
-probe("step", unqueued)
-probe("picture", time.thread_time)
+probe("work", "step", time.thread_time)
+probe("step", "step", unqueued)
+probe("picture", "picture", time.thread_time)
 """
 
 
@@ -56,18 +58,20 @@ def measured(box, hub):
     began, logged, before = time.monotonic(), len(box.log), (cpu_seconds(box), cpu_seconds(hub))
     yield
     seconds, lines = time.monotonic() - began, box.log[logged:].splitlines()
-    steps, pictures = (
+    steps, work, pictures = (
         [float(line.split()[2]) for line in lines if line.startswith(f"probe {name} ")]
-        for name in ("step", "picture")
+        for name in ("step", "work", "picture")
     )
     by_box, by_hub = (
         100 * (cpu_seconds(one) - used) / seconds
         for one, used in zip((box, hub), before, strict=True)
     )
-    each = f", {statistics.median(pictures):.1f} ms a picture" if pictures else ""
-    print(
-        f"  box {by_box:.0f}% of a core{each}, longest step {max(steps):.0f} ms; hub {by_hub:.0f}%"
-    )
+    print(f"  box {by_box:.0f}% of a core, hub {by_hub:.0f}%; load {os.getloadavg()[0]:.1f}")
+    print(f"  the loop's longest step: {max(steps):.0f} ms, and {max(work):.0f} ms of CPU")
+    if pictures:
+        print(
+            f"  a picture's CPU: {statistics.median(pictures):.1f} ms, at most {max(pictures):.1f}"
+        )
 
 
 def look(hub, camera, seconds):

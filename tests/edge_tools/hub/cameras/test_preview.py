@@ -37,7 +37,7 @@ def minute(number, arrives):
 class Shelf:
     """Answers as a camera with these recent recordings."""
 
-    target = YARD
+    target, patience = YARD, 1e6
 
     def __init__(self, *files):
         self.files, self.sent, self.tracks = dict(files), [], RecentTracks()
@@ -51,10 +51,15 @@ class Shelf:
     def preview(self, rule, masks=(), clock_error=0.0):
         settings = Detect(areas=(BAY,), rules={"r": rule, "other": "right"}, time_zone="UTC")
         job = Job(None, None, YARD, settings, masks, "r", clock_error)
-        return replay.replay(job, *self.tracks.latest(self, masks))
+        return replay.replay(
+            job, *self.tracks.latest(self, masks, time.monotonic() + self.patience)
+        )
 
 
-def test_a_stay_is_timed_across_recordings_but_not_across_a_gap():
+@pytest.mark.parametrize("block", [1, 30])
+def test_a_stay_is_timed_across_recordings_and_blocks_but_not_across_a_gap(monkeypatch, block):
+    monkeypatch.setattr(replay, "BLOCK_MINUTES", block)
+    monkeypatch.setattr(replay, "LEAD_MINUTES", 0)
     shelf = Shelf(*(minute(number, 30) for number in (0, 1, 2, 9)))
     found = shelf.preview("in bay for 100s")
     assert (found.count, found.since) == (1, NOON)
@@ -75,9 +80,11 @@ def test_nothing_under_a_mask_is_shown_even_if_it_was_fetched_before_the_mask():
     assert len(shelf.sent) == 2
 
 
-@pytest.mark.parametrize("limit, most", [("MAX_ROWS", 1), ("MAX_BYTES", 1), ("FETCH_SECONDS", -1)])
-def test_at_a_limit_the_newest_footage_is_tried_and_named(monkeypatch, limit, most):
-    monkeypatch.setattr(tracks, limit, most)
+@pytest.mark.parametrize(
+    "limit", [(tracks, "MAX_ROWS"), (tracks, "MAX_BYTES"), (Shelf, "patience")]
+)
+def test_at_a_limit_the_newest_footage_is_tried_and_named(monkeypatch, limit):
+    monkeypatch.setattr(*limit, 0)
     shelf = Shelf(*(minute(number, 60 * number + 30) for number in (0, 5, 9)))
     found = shelf.preview("enter bay")
     assert (found.count, found.since, len(shelf.sent)) == (1, NOON + 360, 1)
@@ -85,8 +92,9 @@ def test_at_a_limit_the_newest_footage_is_tried_and_named(monkeypatch, limit, mo
 
 def test_a_replay_that_runs_out_of_time_says_how_far_it_came(monkeypatch):
     monkeypatch.setattr(replay, "REPLAY_SECONDS", -1)
-    found = Shelf(minute(0, 30)).preview("enter bay")
-    assert (found.count, found.since, found.until) == (0, NOON, NOON)
+    monkeypatch.setattr(replay, "BLOCK_MINUTES", 2)
+    found = Shelf(*(minute(number, 60 * number + 30) for number in (0, 5, 9))).preview("enter bay")
+    assert (found.count, found.since) == (2, NOON + 300)
 
 
 def test_a_damaged_recording_is_left_out():

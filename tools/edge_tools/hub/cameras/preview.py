@@ -8,8 +8,9 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 from msgspec import Struct
@@ -38,6 +39,7 @@ class Job:
     masks: tuple[Ignore, ...]  # that the camera has now; they hold even if the page removes them
     rule: str
     clock_error: float  # the box's
+    asked: float = field(default_factory=time.monotonic)  # processes share that clock
 
 
 class Hit(Struct, frozen=True):

@@ -19,7 +19,6 @@ from edge_tools.fleet.remote import Remote
 # The newest recordings are taken until one of these is reached.
 MAX_BYTES = 30e6  # over the camera's link, which may be metered
 MAX_ROWS = 400_000  # of tracks and steps: 15 MB, and about ten seconds of replay
-FETCH_SECONDS = 20.0
 
 
 class Minute(NamedTuple):
@@ -53,12 +52,13 @@ class RecentTracks:
         self._source: object = None
         self._held: dict[str, Minute] = {}
 
-    def latest(self, remote: Remote, masks: tuple[Ignore, ...]) -> tuple[list[Minute], float]:
+    def latest(
+        self, remote: Remote, masks: tuple[Ignore, ...], deadline: float
+    ) -> tuple[list[Minute], float]:
         """The minutes in which anything was seen, oldest first, and since when they are all.
 
         What was fetched under other `masks` is forgotten.
         """
-        deadline = time.monotonic() + FETCH_SECONDS
         sizes = listing(remote, "recent")
         spans = {name: span for name in sorted(sizes, reverse=True) if (span := span_of(name))}
         names = _within(list(spans), sizes, MAX_BYTES)
