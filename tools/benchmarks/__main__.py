@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from benchmarks import commands, frames, live
+from benchmarks import commands, features, frames, live, pauses
 from benchmarks.bench import Bench, Figure, Missing
 from edge.errors import UserError
 
@@ -17,8 +17,11 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "pipeline": frames.pipeline,
     "stages": frames.stages,
     "scan": commands.scan,
+    "features": features.features,
+    "recording": features.recording,
     "live": live.cpu,
     "memory": live.memory,
+    "pauses": pauses.pauses,
     "start": live.start_up,
     "train": commands.train,
     "pictures": commands.pictures,
@@ -28,7 +31,7 @@ ON_REQUEST = {"fleet"}  # minutes long
 
 
 def main() -> int:
-    rows = "\n".join(f"  {name:9} {row.__doc__}" for name, row in ROWS.items())
+    rows = "\n".join(f"  {name:10} {row.__doc__}" for name, row in ROWS.items())
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description=__doc__,

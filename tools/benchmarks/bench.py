@@ -5,7 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ import psutil
 
 from edge.capture.footage import Clip, find_clips
 from edge.formats.bundle import Bundle
+from edge.formats.recording import SUFFIX
 from edge_tools.footage.observing import recordings
 from edge_tools.simulator.plaza import Plaza, write_video
 from edge_tools.training.trainer import train
@@ -39,6 +41,8 @@ class Figure:
     unit: str
     peer: tuple[str, float] | None = None
     most: float | None = None
+    least: float | None = None
+    note: str = ""  # shown where there is no peer
 
     @property
     def judged(self) -> float:
@@ -46,13 +50,16 @@ class Figure:
 
     @property
     def missed(self) -> bool:
-        return self.most is not None and self.judged > self.most
+        too_high = self.most is not None and self.judged > self.most
+        return too_high or (self.least is not None and self.judged < self.least)
 
     def __str__(self) -> str:
         peer = f"{self.judged:6.3f} of {self.peer[0]} ({_short(self.peer[1])})" if self.peer else ""
         verdict = "MISSED" if self.missed else "met"
-        target = "" if self.most is None else f"at most {self.most:g}: {verdict}"
-        return f"{self.what:44}{_short(self.value):>7} {self.unit:3} {peer:38}{target}".rstrip()
+        bounds = {"most": self.most, "least": self.least}.items()
+        target = "".join(f"at {side} {at:g}: {verdict}" for side, at in bounds if at is not None)
+        figure = f"{self.what:44}{_short(self.value):>7} {self.unit:3}"
+        return f"{figure} {peer or self.note:38}{target}".rstrip()
 
 
 def _short(value: float) -> str:
@@ -141,6 +148,21 @@ class Bench:
         """The scene's longest clip of ordinary traffic, at this size."""
         clips = self.clips(scene, "test" if scene == "plaza" else "normal")
         return self.sized(max(clips, key=lambda clip: clip.seconds or 0).path, height, seconds)
+
+
+def fill_store(state: Path, camera: str, clip: Path, count: int) -> None:
+    """Give a service's camera this many recordings of the clip, as of the last minutes."""
+    (store := state / "cameras" / camera / "recordings").mkdir(parents=True)
+    (state / "recording").write_bytes(_recording(clip))
+    for ago in range(count):
+        began = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(time.time() - 60 * ago))
+        (store / f"{began}-{ago:06}{SUFFIX}").hardlink_to(state / "recording")
+
+
+@cache
+def _recording(clip: Path) -> bytes:
+    (only,) = recordings(find_clips([clip]))
+    return replace(only, view=None).to_bytes()
 
 
 def size_of(path: Path) -> str:

@@ -2,10 +2,11 @@
 
 import contextlib
 import io
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from edge_tools.cli import main
 from edge_tools.report.page import write_report
 
 ROUNDS = 3  # in turns; the least of each is taken, as disturbance only ever adds
-DECODING_TARGETS = {360: 1.5, 1080: 1.25}
+DECODING_TARGETS = {360: 1.25, 1080: 1.1}
 LINEAR = 10.0
+# Cores that one long file must keep at work. Past four, its one analysing thread sets the pace.
+MIN_CORES = 0.75 * min(os.cpu_count() or 1, 4)
 
 Work = Callable[[Path], float]  # reads a clip, and gives its CPU seconds
 
@@ -40,19 +43,19 @@ def scan(bench: Bench) -> Iterator[Figure]:
         what, bundle = f"{what}, {size_of(clip)}", bench.bundle(scene)
         # Start-up is all that the first second costs, for us as for DVR-Scan.
         start = bench.sized(clip, height, 1)
-        scanning = partial(_run, "scan", "--bundle", bundle)
-        ours, decoding = _after_start(clip, start, [scanning, _decode], ROUNDS)
+        scanning = partial(run, "scan", "--bundle", bundle)
+        ours, decoding = after_start(clip, start, [scanning, _decode], ROUNDS)
         yield Figure(what, ours, "ms", ("decoding", decoding), DECODING_TARGETS.get(height))
         if height in DECODING_TARGETS:
             costs[what] = ours, clip, start
     peer = _dvr_scan()
     for what, (ours, clip, start) in costs.items():
-        (theirs,) = _after_start(clip, start, [peer], rounds=1)
+        (theirs,) = after_start(clip, start, [peer], rounds=1)
         yield Figure(what, ours, "ms", ("DVR-Scan", theirs), 0.2)
 
 
 def train(bench: Bench) -> Iterator[Figure]:
-    """`edgewatch train` from start to exit, on a scene and on ten times its footage."""
+    """`edgewatch train` from start to exit, on a scene, on ten times that, and on one long file."""
     scene, output = bench.either("ped2"), bench.scratch / "timed.bundle"
     bench.bundle(scene)  # compiles the kernels
     clips = bench.clips(scene, "normal")
@@ -63,6 +66,14 @@ def train(bench: Bench) -> Iterator[Figure]:
     yield Figure("ten times the footage", tenfold.seconds, "s", ("once", once.seconds), LINEAR)
     yield Figure("its memory", tenfold.megabytes, "MB", ("once", once.megabytes))
     yield Figure("its cores at work", tenfold.cpu_seconds / tenfold.seconds, "")
+    for name, height, seconds, minutes in (("avenue", 360, 40, 10), ("motorway", 1080, 12, 4)):
+        clip, long = bench.busy(bench.either(name), height, seconds), bench.scratch / "long.mp4"
+        looped = "-stream_loop", -1, "-i", clip, "-t", 60 * minutes, "-c", "copy"
+        cost_of("ffmpeg", "-y", *looped, long)
+        cost = cost_of(EDGEWATCH, "train", long, "-o", output)
+        what = f"one file of {minutes} minutes, {size_of(clip)}"
+        yield Figure(what, cost.seconds, "s", ("the footage", 60 * minutes), 0.1)
+        yield Figure("its cores at work", cost.cpu_seconds / cost.seconds, "", least=MIN_CORES)
 
 
 def pictures(bench: Bench) -> Iterator[Figure]:
@@ -76,10 +87,8 @@ def pictures(bench: Bench) -> Iterator[Figure]:
     yield Figure(f"report, {scene}", usual, "s")
     yield Figure("report, ten times the clips", tenfold, "s", ("once", usual), LINEAR)
     options = "--bundle", bench.bundle("plaza"), "--video", bench.scratch / "annotated.mp4"
-    _run("scan", bench.busy("plaza", 360, 1), *options)
-    usual, tenfold = (
-        _run("scan", bench.busy("plaza", 360, length), *options) for length in (4, 40)
-    )
+    run("scan", bench.busy("plaza", 360, 1), *options)
+    usual, tenfold = (run("scan", bench.busy("plaza", 360, length), *options) for length in (4, 40))
     yield Figure("scan --video, 4 s at 640x360", usual, "s")
     yield Figure("scan --video, 40 s", tenfold, "s", ("4 s", usual))
 
@@ -92,7 +101,7 @@ def fleet(_: Bench) -> Iterator[Figure]:
     yield from ()  # they print their own
 
 
-def _after_start(clip: Path, start: Path, works: list[Work], rounds: int) -> list[float]:
+def after_start(clip: Path, start: Path, works: Sequence[Work], rounds: int) -> list[float]:
     """Each work's milliseconds for each frame by which `clip` is longer than `start`."""
     with av.open(clip) as whole, av.open(start) as part:
         frames = whole.streams.video[0].frames - part.streams.video[0].frames
@@ -108,7 +117,7 @@ def _cpu(work: Callable[..., object], *arguments: object) -> float:
     return time.process_time() - before
 
 
-def _run(*arguments: object) -> float:
+def run(*arguments: object) -> float:
     """The CPU seconds of an edgewatch command, in this process."""
     before = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):

@@ -31,7 +31,7 @@ def pipeline(bench: Bench) -> Iterator[Figure]:
     peer, is_ped2 = ("MOG2", theirs.mean()), first == "ped2"
     yield Figure(f"{first}, mean", ours.mean(), "ms", peer, 0.18 if is_ped2 else None)
     slowest = float(np.percentile(ours, 99))
-    yield Figure(f"{first}, 99th percentile", slowest, "ms", peer, 1 if is_ped2 else None)
+    yield Figure(f"{first}, 99th percentile", slowest, "ms", peer, 0.5 if is_ped2 else None)
 
     def mean(what: str, scene: str, clips: list[Clip], most: float | None = None) -> Figure:
         ours, theirs = _race(bench.bundle(scene), clips)
@@ -39,7 +39,7 @@ def pipeline(bench: Bench) -> Iterator[Figure]:
         what = f"{what}, {width}x{height}, {clips[0].rate:.0f} fps"
         return Figure(what, ours.mean(), "ms", ("MOG2", theirs.mean()), most)
 
-    yield mean("empty scene", first, find_clips([bench.empty(first)]), 0.05)
+    yield mean("empty scene", first, find_clips([bench.empty(first)]), 0.03)
     others = dict.fromkeys(["highway", "tree", "avenue", "motorway", "plaza", *bench.own])
     for scene in (name for name in others if name in bench.scenes and name != first):
         yield mean(scene, scene, bench.clips(scene))

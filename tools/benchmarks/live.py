@@ -35,10 +35,13 @@ def cpu(bench: Bench) -> Iterator[Figure]:
     need("motion")
     scene = bench.either("avenue")
     quiet = bench.sized(bench.empty("plaza"), 360, 40)
-    for what, trained, clip in ((scene, scene, _busy(bench)), ("empty scene", "plaza", quiet)):
+    for what, trained, clip, most in (
+        (scene, scene, _busy(bench), 0.6),
+        ("empty scene", "plaza", quiet, 0.5),
+    ):
         with _site(bench, clip, trained) as site:
             ours, theirs = _beside_motion(site)
-        yield Figure(what, ours, "ms", ("motion", theirs), 0.8)
+        yield Figure(what, ours, "ms", ("motion", theirs), most)
 
 
 def memory(bench: Bench) -> Iterator[Figure]:
@@ -48,10 +51,12 @@ def memory(bench: Bench) -> Iterator[Figure]:
         for cameras in (1, CAMERAS):
             with site.service(cameras, health_seconds=1) as service:
                 time.sleep(WINDOW_SECONDS)
-                held.append(psutil.Process(service.child.pid).memory_info().rss / 1e6)
+                held.append(psutil.Process(service.child.pid).memory_info())
                 dropped = sum(camera["dropped_frames"] for camera in site.cameras())
-    yield Figure("one camera", held[0], "MB", most=220)
-    yield Figure("each further camera", (held[1] - held[0]) / (CAMERAS - 1), "MB", most=20)
+    one, eight = (each.rss / 1e6 for each in held)
+    yield Figure("one camera", one, "MB", most=190)
+    yield Figure("of that, not pages of libraries' files", one - held[0].shared / 1e6, "MB")
+    yield Figure("each further camera", (eight - one) / (CAMERAS - 1), "MB", most=10)
     yield Figure(f"frames dropped by {CAMERAS} in {WINDOW_SECONDS:.0f} s", dropped, "", most=0)
 
 

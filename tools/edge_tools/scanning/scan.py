@@ -71,7 +71,8 @@ class Counts:
         self._totals: Counter[Crossing] = Counter()
 
     def __call__(self, clip: Clip, frame: Frame, result: Result) -> None:
-        self._totals.update(result.crossings)
+        for crossing in result.crossings:
+            self._totals[crossing] += 1
 
     def rows(self) -> list[tuple[str, str, str, str, int]]:
         """A direction in which nothing crossed has one row, with no label and a count of 0."""
