@@ -16,7 +16,7 @@ MAX_STRETCH = 4.0  # of a pixel either way; a camera that states more has a wron
 class Frame:
     """A picture, upright, at `time` seconds of stream time. Pixels are fetched only on request."""
 
-    __slots__ = ("_gray", "_picture", "pixel_aspect", "smeared", "time")
+    __slots__ = ("_gray", "_picture", "_reduced", "pixel_aspect", "smeared", "time")
 
     def __init__(self, picture: av.VideoFrame, time: float, pixel_aspect: float = 1.0) -> None:
         self.time = time
@@ -25,6 +25,7 @@ class Frame:
         self.smeared = False  # whether it may show the lasting marks of a damaged frame
         self._picture = picture
         self._gray: np.ndarray | None = None
+        self._reduced: dict[int, av.VideoFrame] = {}  # by the side that was asked for
 
     @property
     def gray(self) -> np.ndarray:
@@ -59,7 +60,9 @@ class Frame:
         picture, small = self._picture, copy.copy(self)
         scale = min(side / max(picture.width, picture.height), 1)
         width, height = (max(round(each * scale), 1) for each in (picture.width, picture.height))
-        small._picture, small._gray = picture.reformat(width, height, "yuv420p", threads=1), None
+        if side not in self._reduced:  # many alerts may begin on one frame, and each asks
+            self._reduced[side] = picture.reformat(width, height, "yuv420p", threads=1)
+        small._picture, small._gray, small._reduced = self._reduced[side], None, {}
         return small
 
     def _upright(self, pixels: np.ndarray) -> np.ndarray:

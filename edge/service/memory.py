@@ -1,4 +1,4 @@
-"""Keeping the process small, and its garbage collections short."""
+"""Keeping the process small, and its threads from holding up the main loop."""
 
 import ctypes
 import gc
@@ -7,6 +7,9 @@ import sys
 from functools import cache
 
 UNUSED = ("cffi", "scipy", "yaml")  # numba loads these if it can: 18 MB that no kernel needs
+# For which a busy thread may keep the interpreter's lock from another. The loop lets go of it for
+# every kernel, so with Python's 5 ms a worker could hold up one frame many times over.
+SWITCH_SECONDS = 0.0005
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
 _LIBC = ctypes.CDLL(None)
@@ -25,6 +28,7 @@ def prepare_process() -> None:
     # Modules live for ever. A collection that looks through them stops every thread for 70 ms.
     gc.collect()
     gc.freeze()
+    sys.setswitchinterval(SWITCH_SECONDS)
 
 
 def release_memory() -> None:

@@ -1,9 +1,11 @@
 from fractions import Fraction
 
 import av
+import numpy as np
 import pytest
 
 from edge.capture.footage import find_clips
+from edge.capture.frame import Frame
 from tests.helpers.cameras import WebCamera, first_frames
 from tests.helpers.films import pictures
 
@@ -30,3 +32,11 @@ def test_colour_has_square_pixels_from_a_file_and_from_a_camera(squeezed):
         ((180, 160), (180, 320, 3))
     }
     assert frames[0].reduced(90).colour().shape == (90, 160, 3)
+
+
+def test_a_frame_is_scaled_once_however_many_alerts_ask():
+    frame = Frame(av.VideoFrame(1920, 1080), 0.0)
+    first, larger, again = (frame.reduced(side).gray for side in (640, 1280, 640))
+    assert (first.shape, larger.shape) == ((360, 640), (720, 1280))
+    assert np.shares_memory(first, again)
+    assert frame.reduced(320).reduced(640).gray.shape == (180, 320)
