@@ -1,5 +1,6 @@
 """A thread for each camera, which passes on its frames and reports its state."""
 
+import itertools
 import threading
 import time
 from collections import deque
@@ -92,10 +93,14 @@ class FileReader(Reader):
     """Plays footage in real time. A file can wait, so it loses no frame to a slow machine."""
 
     speed = 1.0
+    repeat = False  # the footage never ends; for the demo
 
     def _run(self) -> None:
         try:
-            for clip in find_clips([self.camera.source]):
+            clips = find_clips([self.camera.source])
+            for clip in itertools.cycle(clips) if self.repeat else clips:
+                if self._stopping.is_set():
+                    break
                 self._play(clip.frames())
                 self._break()
             self._report("ended")

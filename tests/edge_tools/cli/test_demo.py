@@ -1,8 +1,17 @@
-import av
+import shutil
+from pathlib import Path
 
+import av
+import pytest
+
+from edge.config.broker import Broker
+from edge.fleet.signing import public_text
 from edge_tools.cli import main
-from edge_tools.demo import show
+from edge_tools.demo import control_room, show
+from edge_tools.fleet.home import Home
 from edge_tools.simulator.traffic import Event
+from tests.helpers.fleet import film
+from tests.helpers.peers import Listener, wait_for
 
 
 def test_the_demo_prints_the_alert_that_the_service_publishes(tmp_path, monkeypatch, capsys):
@@ -15,6 +24,25 @@ def test_the_demo_prints_the_alert_that_the_service_publishes(tmp_path, monkeypa
     assert "edgewatch/toll-plaza/lanes/alert  wrong_way" in printed
     with av.open(tmp_path / "out" / "annotated.mp4") as video:
         assert video.streams.video[0].frames == 70
+
+
+def test_the_control_rooms_box_stays_online_while_its_footage_repeats(
+    tmp_path, mosquitto, monkeypatch
+):
+    def three_rounds():
+        wait_for(lambda: sum(one["rule"] == "u_turn" for one in listener.alerts("new")) >= 3)
+        wait_for(lambda: b'"vehicle"' in b"".join(listener.payloads("/counts")))
+        assert set(listener.payloads("/status")) == {b"online"}
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(control_room, "TRAFFIC_SECONDS", 25)
+    monkeypatch.setattr(show, "REPEATING", f"{show.REPEATING} FileReader.speed = 15; ")
+    demo = show.Show(tmp_path / "out", public_text(Home(tmp_path).make_key()))
+    film(demo.events, 1)
+    shutil.copy(Path(__file__).parents[2] / "released/a4e2181/plaza.bundle", demo.bundle)
+    config, broker = control_room.prepare(demo, tmp_path, lambda _: None), Broker(url=mosquitto.url)
+    with Listener(mosquitto.url) as listener, pytest.raises(KeyboardInterrupt):
+        demo.serve(config, broker, tmp_path / "state", three_rounds, repeat=True)
 
 
 def test_a_file_in_place_of_the_folder_is_refused_in_one_line(tmp_path, capsys):

@@ -22,7 +22,7 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="For the videos and bundle.")
     ] = Path("edgewatch-demo"),
     hub: Annotated[
-        bool, typer.Option("--hub", help="Serve the hub's page, and replay until Ctrl-C.")
+        bool, typer.Option("--hub", help="Show the control room too, until Ctrl-C.")
     ] = False,
 ) -> None:
     """Train on a simulated toll plaza, and watch its alerts arrive over MQTT."""
@@ -30,6 +30,7 @@ def demo(
     from edge.fleet.signing import public_text
     from edge_tools.broker.server import Listener, serving
     from edge_tools.cli.terminal import Progress
+    from edge_tools.demo import control_room
     from edge_tools.demo.show import EVENTS_SECONDS, ORDINARY_SECONDS, Show, subscribed
     from edge_tools.fleet.home import Home
     from edge_tools.hub.server import Hub
@@ -48,26 +49,38 @@ def demo(
                 f"Watching {length(ORDINARY_SECONDS)} of ordinary traffic", ORDINARY_SECONDS
             )
             show.train(progress.advance, progress.stage)
+            config = show.config
+            if hub:
+                progress.stage("Drawing more traffic", control_room.TRAFFIC_SECONDS)
+                config = control_room.prepare(show, scratch, progress.advance)
         [port] = stack.enter_context(serving([Listener("127.0.0.1", 0)]))
         broker = Broker(url=f"mqtt://127.0.0.1:{port}")
-        page = stack.enter_context(Hub(broker, scratch / "hub.sqlite", home)).url if hub else None
-        if page:
-            print(f"The hub's page is at {page}")
+        if hub:
+            page = stack.enter_context(Hub(broker, scratch / "hub.sqlite", home)).url
+            stack.enter_context(suppress(KeyboardInterrupt))
+            print(
+                f"The hub's page is at {page}, until Ctrl-C. It has the alerts, the\n"
+                "camera's live picture with its areas and rules, and the counts of its line.\n"
+            )
+        traffic = "new traffic" if hub else f"{EVENTS_SECONDS} s of new traffic"
         print(
-            f"edgewatchd is watching {EVENTS_SECONDS} s of new traffic, in real time. One car goes "
-            f"the wrong way,\none speeds and one stops. From {broker.url}:\n",
+            f"edgewatchd is watching {traffic}, in real time. One car goes the wrong way,\n"
+            f"one speeds and one stops. From {broker.url}:\n",
             flush=True,
         )
+        files = f"\nWhat it saw:      {show.annotated}\nWhat it learned:  {show.report}"
+
+        def meanwhile() -> None:
+            show.picture()
+            if hub:
+                print(files, end="\n\n", flush=True)
+
         with subscribed(broker, _print_alert):
-            show.serve(broker, scratch / "state", meanwhile=show.picture)
-        print(f"\nWhat it saw:      {show.annotated}\nWhat it learned:  {show.report}", flush=True)
-        if page:
-            print(f"The clip now repeats for the hub at {page} until Ctrl-C.", flush=True)
-            with suppress(KeyboardInterrupt):
-                while True:
-                    show.serve(broker, scratch / "state")
+            show.serve(config, broker, scratch / "state", meanwhile, repeat=hub)
+        print(files, flush=True)
 
 
 def _print_alert(topic: str, alert: "AlertMessage") -> None:
     if alert.phase == "new":
-        print(f"{clock(alert.raised)}  {topic}  {alert.kind}\n        {alert.reason}", flush=True)
+        what = alert.title or alert.kind
+        print(f"{clock(alert.raised)}  {topic}  {what}\n        {alert.reason}", flush=True)

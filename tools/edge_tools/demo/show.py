@@ -38,7 +38,8 @@ keys = ["{key}"]
 source = "events.mp4"
 bundle = "plaza.bundle"
 """
-SERVICE = (sys.executable, "-c", "from edge.cli import main; raise SystemExit(main())")
+SERVICE = "from edge.cli import main; raise SystemExit(main())"
+REPEATING = "from edge.capture.reader import FileReader; FileReader.repeat = True; "
 
 
 class Show:
@@ -53,10 +54,10 @@ class Show:
     def draw(self, advance: Advance) -> None:
         """Ordinary traffic as a camera's substream has it, and the events at twice that size."""
         write_video(
-            self.ordinary, _with_progress(Plaza(0).frames(ORDINARY_SECONDS, colour=True), advance)
+            self.ordinary, with_progress(Plaza(0).frames(ORDINARY_SECONDS, colour=True), advance)
         )
         events = Plaza(18, EVENTS).frames(EVENTS_SECONDS, width=640, colour=True)
-        write_video(self.events, _with_progress(events, advance))
+        write_video(self.events, with_progress(events, advance))
 
     def train(self, advance: Advance, stage: Callable[[str], None]) -> None:
         ordinary = recordings(find_clips([self.ordinary]), advance)
@@ -73,12 +74,19 @@ class Show:
             list(scan(clip, pipeline, [video]))
 
     def serve(
-        self, broker: Broker, state: Path, meanwhile: Callable[[], None] = lambda: None
+        self,
+        config: Path,
+        broker: Broker,
+        state: Path,
+        meanwhile: Callable[[], None],
+        *,
+        repeat: bool,
     ) -> None:
-        """Run edgewatchd over the events, in real time, to their end."""
-        options = ("--config", self.config, "--broker", broker.url, "--state-dir", state)
+        """Run edgewatchd in real time, to the end of its footage unless that is to repeat."""
+        program = sys.executable, "-c", REPEATING + SERVICE if repeat else SERVICE
+        options = ("--config", config, "--broker", broker.url, "--state-dir", state)
         log = self.config.with_name("edgewatchd.log")
-        with log.open("w") as file, subprocess.Popen([*SERVICE, *options], stderr=file) as service:
+        with log.open("w") as file, subprocess.Popen([*program, *options], stderr=file) as service:
             try:
                 meanwhile()
                 if service.wait():
@@ -99,7 +107,7 @@ def subscribed(broker: Broker, receive: Callable[[str, AlertMessage], None]) -> 
         yield
 
 
-def _with_progress(frames: Frames, advance: Advance) -> Frames:
+def with_progress(frames: Frames, advance: Advance) -> Frames:
     last = 0.0
     for picture, time in frames:
         if time - last >= 1:
