@@ -23,7 +23,7 @@ def test_what_is_silenced_shows_in_every_view(page, room):
     for link in page.locator("nav a").all():
         link.click()
         page.evaluate("scrollTo(0, 1e5)")
-        expect(page.get_by_text("3 cameras silenced:")).to_be_in_viewport()
+        expect(page.get_by_text("Silenced on 3 cameras:")).to_be_in_viewport()
         assert page.evaluate(FITS)
     expect(page.locator("#silenced a")).to_have_text(
         [
@@ -33,7 +33,7 @@ def test_what_is_silenced_shows_in_every_view(page, room):
         ]
     )
     page.locator("#silenced a").first.click()
-    expect(page.locator("#camera .arming")).to_contain_text("Silenced: disarmed")
+    expect(page.locator("#camera .arming")).to_contain_text("Disarmed, outside its schedule")
     room.report()
     expect(page.locator("#silenced")).to_be_hidden()
 

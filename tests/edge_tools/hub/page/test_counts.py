@@ -36,7 +36,7 @@ def test_a_line_is_charted_by_direction_and_label_with_gaps_and_exported(page, r
     assert bars["Right, person"][:6] == [118, 0, None, 59, None, None]
     assert bars["Not watched"][:6] == [None, None, 1, None, 1, 1]
     shoot("chart.png")
-    page.get_by_label("Direction").select_option("left")
+    page.locator("#count-filters").get_by_label("Direction").select_option("left")
     page.get_by_label("Step").select_option("day")
     page.reload()
     expect(totals).to_have_text(["Left, vehicle", "448"])

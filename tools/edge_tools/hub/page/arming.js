@@ -22,7 +22,7 @@ $("#camera-list").before(forAll);
 export function showSilenced(fleet) {
   silenced = fleet.silenced;
   everyCamera = fleet.devices.flatMap((device) => device.cameras.map((camera) => `${device.name}/${camera.name}`));
-  setText($("#silenced-count"), `${count(silenced.length, "camera")} silenced:`);
+  setText($("#silenced-count"), `Silenced on ${count(silenced.length, "camera")}:`);
   $("#silenced").hidden = !silenced.length;
   reconcile($("#silenced-list"), silenced, (camera) => camera.name, createEntry, (entry, camera) =>
     setText(entry, `${camera.name} (${silence(camera)})`),
@@ -45,7 +45,8 @@ onCamera((camera) => {
   if (open !== (camera?.id ?? null)) setText($(".result", forOne), "");
   open = camera?.id ?? null;
   const own = silenced.find(({ name }) => name === open);
-  setText($(".subject", forOne), camera?.state === "unknown" ? "Arming unknown" : own ? `Silenced: ${silence(own)}` : "Armed");
+  const state = [(!own || own.arming === "armed") && "armed", own && silence(own)].filter(Boolean).join(", ");
+  setText($(".subject", forOne), camera?.state === "unknown" ? "Arming unknown" : state[0].toUpperCase() + state.slice(1));
   setText($(".subject", forAll), `All ${everyCamera.length} cameras`);
   forAll.hidden = Boolean(camera) || everyCamera.length < 2;
 });

@@ -15,7 +15,7 @@ import { showProblems } from "./problems.js";
 import { refreshReceivers } from "./receivers.js";
 import "./review.js";
 
-const ALERTS_EVERY_MS = 1500;
+const ALERTS_EVERY_MS = 750; // so that an alert is on show within 2 s
 const FLEET_EVERY_MS = 3000;
 const MAX_PROBLEMS = 4; // in the band; the rest are under Devices
 

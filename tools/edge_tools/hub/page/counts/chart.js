@@ -4,8 +4,8 @@ const WHOLE = 0.9; // the share of a period that must have been watched for it t
 const GREYS = { gap: "#88888866", partial: "#88888826" };
 // Blues for one direction and oranges for the other, so that a series keeps its colour.
 const LABELS = ["person", "vehicle", "cyclist", ""];
-const BLUES = ["#2a78c8", "#17477a", "#39b3b0", "#9cc3ea"];
-const ORANGES = ["#e58220", "#9a4a10", "#d9b51c", "#f3c393"];
+const BLUES = ["#4f9be6", "#2563b0", "#39b3b0", "#a9cbee"];
+const ORANGES = ["#f0922f", "#bd5512", "#d9b51c", "#f3c393"];
 
 let chart = null;
 

@@ -69,7 +69,8 @@ function showTotals(series, { watched, outages }) {
     return row;
   });
   $("#count-totals").replaceChildren(...rows);
-  const percent = Math.round((100 * sum(watched)) / (watched.length || 1));
+  const share = sum(watched) / (watched.length || 1);
+  const percent = share > 0 && share < 0.01 ? "under 1" : Math.round(100 * share);
   setText($("#count-watched"), `Counts are known for ${percent}% of this time. Grey marks the rest.`);
   const notes = outages.slice(0, MAX_OUTAGES).map(outageNote);
   if (outages.length > MAX_OUTAGES) notes.push(`The export has these and ${outages.length - MAX_OUTAGES} more.`);
