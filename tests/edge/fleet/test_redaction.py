@@ -137,9 +137,7 @@ def test_nothing_under_a_pushed_mask_is_kept_on_the_box_or_by_pull(box, listener
         assert on_the_right(held(pulled / "gate-yard"))
         box.edgewatch("push", "gate/yard", "--config", tmp_path / "mask.toml")
         wait_for(
-            lambda: (
-                record.exists() and zone_name(RIGHT) in json.loads(record.read_text())["masks"]
-            ),
+            lambda: record.exists() and zone_name(RIGHT) in json.loads(record.read_text())["masks"],
             "the files to be rewritten",
         )
         box.edgewatch("pull", "gate", "-o", pulled)
