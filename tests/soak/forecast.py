@@ -1,9 +1,10 @@
 """Whether the alerts of another day fall within the forecast, by default and with a target.
 
-python -m tests.soak.forecast [--scene FOLDER] [--train-hours 2] [--test-hours 24] [--seed 0]
+python -m tests.soak.forecast [--scene FOLDER] [--train-hours 5] [--seed 1]
 
-With no scene it is the simulated plaza. A scene's normal/ and test/ each hold about a day, as video
-or as observations; clips with labels are left out. Every alert counts, of whatever kind.
+With no scene it is the simulated plaza: it is trained on as much as the hub keeps, from all hours,
+and then watched for a whole day. A scene's normal/ and test/ each hold about a day, as video or as
+observations; clips with labels are left out. Every alert counts, of whatever kind.
 """
 
 import argparse
@@ -60,15 +61,14 @@ def watch(bundle, day):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scene", type=Path)
-    parser.add_argument("--train-hours", type=float, default=2, help="of the plaza")
-    parser.add_argument("--test-hours", type=float, default=24, help="of the plaza")
-    parser.add_argument("--seed", type=int, default=0, help="of the plaza's first day")
+    parser.add_argument("--train-hours", type=float, default=5, help="of the plaza")
+    parser.add_argument("--seed", type=int, default=1, help="of the plaza's traffic")
     options = parser.parse_args()
     if options.scene:
         first, second = footage(options.scene / "normal"), footage(options.scene / "test")
     else:
-        first = plaza(options.train_hours, options.seed)
-        second = plaza(options.test_hours, options.seed + 1)
+        first = plaza(options.train_hours, options.seed + 1)
+        second = recordings(Plaza(options.seed).frames(86_400))
     stages = {}
     bundle = train(first, progress=lambda stage: stages.setdefault(stage, time.process_time()))
     whole, last = (time.process_time() - pick(stages.values()) for pick in (min, max))

@@ -107,6 +107,13 @@ def test_a_real_event_is_no_habit_for_being_twice_in_the_footage():
     assert "left_object" in still_reported(*twice, yard_mark("left_object", "rare"))
 
 
+def test_a_missed_event_undoes_the_habit_that_silenced_it():
+    twice = [Recording(name, seen("left_object")) for name in "ab"]
+    assert "left_object" not in still_reported(*twice)
+    missed = Recording("missed", seen("left_object"), verdict="missed")
+    assert "left_object" in still_reported(*twice, missed)
+
+
 def test_training_says_that_a_false_mark_cannot_silence_a_covered_lens():
     dark = observations(yard.frames([], 9, lambda p, t: np.full_like(p, 20) if t > 2 else p))
     false = Recording("dark", dark, None, "ordinary", (0, 0, 1, 1), "camera_tamper")
