@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edge.core.boxes import Box
-from edge.jit import kernel
+from edge.jit import inlined, kernel
 from edge_tools.simulator.shapes import (
     ASPECT,
     SHADOW,
@@ -191,21 +191,39 @@ def _paste(picture: np.ndarray, sprite: np.ndarray, own: tuple, box: tuple, shar
     from_y = own[1] + (0.5 - box[1] * width) * step_y - 0.5
     first, last = math.ceil(-from_x / step_x), int((sprite.shape[1] - 1 - from_x) / step_x)
     top, bottom = math.ceil(-from_y / step_y), int((sprite.shape[0] - 1 - from_y) / step_y)
+    first, last = max(first, 0), min(last, width)
+    if first >= last:
+        return
+    places = ((from_x + np.arange(first, last) * step_x) * 256).astype(np.uint32)
+    rows, lines = sprite.reshape(len(sprite), -1), picture.reshape(height, -1)
+    mixed = np.empty(rows.shape[1], np.uint16)
     for y in range(max(top, 0), min(bottom, height)):
         row, down = divmod(int((from_y + y * step_y) * 256), 256)
-        upper, lower = sprite[row], sprite[row + 1]
-        for x in range(max(first, 0), min(last, width)):
-            place = int((from_x + x * step_x) * 256)
-            column, across = np.uint64(place >> 8), place & 255
-            beside, clear = column + np.uint64(1), 255
-            for channel in range(channels, -1, -1):  # opacity first
-                above = upper[column, channel] * (256 - across) + upper[beside, channel] * across
-                below = lower[column, channel] * (256 - across) + lower[beside, channel] * across
-                value = ((above * (256 - down) + below * down) * share + (1 << 23)) >> 24
-                if channel == channels:
-                    clear = 256 - value - (value >> 7)
-                else:
-                    picture[y, x, channel] = min((picture[y, x, channel] * clear >> 8) + value, 255)
+        for i in range(len(mixed)):
+            mixed[i] = rows[row, i] * np.uint16(256 - down) + rows[row + 1, i] * np.uint16(down)
+        line = lines[y, first * channels :]
+        if channels == 1:  # as a constant, it unrolls the loop over channels
+            _paste_row(line, mixed, places, share, 1)
+        else:
+            _paste_row(line, mixed, places, share, channels)
+
+
+@inlined
+def _paste_row(
+    line: np.ndarray, mixed: np.ndarray, places: np.ndarray, share: int, channels: int
+) -> None:
+    """`mixed` is a row of the sprite, and `places` each pixel's column in it, both in 256ths."""
+    for x, place in enumerate(places):
+        here, across, clear = (place >> 8) * (channels + 1), place & 255, 255
+        for channel in range(channels, -1, -1):  # opacity first
+            left, right = np.uint64(here + channel), np.uint64(here + channel + channels + 1)
+            value = mixed[left] * (256 - across) + mixed[right] * across
+            value = (value * share + (1 << 23)) >> 24
+            if channel == channels:
+                clear = 256 - value - (value >> 7)
+            else:
+                at = np.uint64(x * channels + channel)
+                line[at] = min((line[at] * clear >> 8) + value, 255)
 
 
 @kernel
