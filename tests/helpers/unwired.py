@@ -5,7 +5,6 @@ Only the broker between them, and the camera's trial of a new bundle, are left o
 """
 
 import itertools
-import math
 from contextlib import ExitStack, nullcontext
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -38,7 +37,6 @@ class Unwired(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.now = 0.0  # Unix time
-        self.trained_at = math.inf  # when it got its first bundle
         self.share = 1.0  # of each day that is played; a short day is sampled more densely
         self._database, self._sequence = Database(folder / "hub.sqlite"), itertools.count(1)
         self._reviews = StoredReviews(self._database)
@@ -116,5 +114,4 @@ class Unwired(ExitStack):
         earlier, self.pipeline = self.pipeline, Pipeline(bundle, DEFAULTS, new_id=self._new_id)
         self.pipeline.take_over(earlier)
         self.collector.restart()
-        self.trained_at = min(self.trained_at, self.now)
         return Outcome("", "confirmed")
