@@ -85,7 +85,8 @@ def test_devices_show_their_health_and_no_cpu_until_it_is_measured(page, room):
 
 
 def test_a_camera_shows_its_forecast_and_its_last_training(page, room, monkeypatch):
-    state = State(automatic=True, readiness=Readiness(True, "", ""), forecast=Rate(1, 2.04, 0, 31))
+    verdict = Readiness(False, "Too short.", "Add more.")
+    state = State(automatic=True, readiness=verdict, forecast=Rate(1, 2.04, 0, 31))
     room.gate.publish(topics.state("gate", "yard"), encode(state)).result(PATIENCE)
     status = Status(result=Result("held back", f"It is noisier. {MARKUP}"))
     monkeypatch.setitem(room.hub.training._statuses, Target("gate", "yard"), status)
@@ -94,6 +95,7 @@ def test_a_camera_shows_its_forecast_and_its_last_training(page, room, monkeypat
     page.locator("summary").click()
     shown = page.locator(".training")
     expect(shown).to_contain_text(
-        "by the hub. Ready. Alerts a day: about 2 (0 to 31). It holds 10 min"
+        "Not ready. Too short. Next: Add more. Trained by the hub. "
+        "Alerts a day: about 2 (0 to 31). It holds 10 min"
     )
     expect(shown).to_contain_text(f"held back. It is noisier. {MARKUP}")

@@ -4,8 +4,9 @@ export const perDay = (rate) => (rate < 10 ? Number(rate.toFixed(1)) : Math.roun
 export function trainingText({ automatic, sample_seconds: seconds, readiness, forecast, requested, stage, result }) {
   const when = result && new Date(result.time * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
   return [
+    // A ready bundle's next step is to be put on the camera, where this one is.
+    readiness && (readiness.ready ? `Ready. ${readiness.reason}` : `Not ready. ${readiness.reason} Next: ${readiness.next_step}`),
     automatic ? "Trained by the hub." : "Trained by hand.",
-    readiness && (readiness.ready ? "Ready." : `Not ready: ${readiness.reason}`),
     forecast && `Alerts a day: about ${perDay(forecast.expected)} (${perDay(forecast.low)} to ${perDay(forecast.high)}).`,
     seconds !== null && `It holds ${seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.round(seconds / 3600)} hours`} of footage.`,
     stage && `The hub is ${stage}.`,
