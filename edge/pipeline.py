@@ -12,6 +12,7 @@ from msgspec import structs
 from edge.alerts.alert import Alert
 from edge.alerts.finding import Finding
 from edge.alerts.fusion import STANDING, SUSTAIN, Fusion
+from edge.alerts.placing import Placer, placed
 from edge.alerts.sway import SwayFilter
 from edge.alerts.zones import Zones
 from edge.config.detect import Detect, DetectorName
@@ -21,11 +22,15 @@ from edge.detectors.base import Scorer
 from edge.detectors.movement.strings import block_of
 from edge.detectors.registry import DETECTORS, enabled
 from edge.detectors.rules.lines import Crossing, LineCounter
-from edge.detectors.tamper import TamperScorer
+from edge.detectors.tamper import TamperScorer, references
 from edge.formats.bundle import FORMAT, SUPPRESSIONS, Bundle, Scale
 from edge.formats.forecast import alert_threshold
 from edge.formats.recording import TABLES
 from edge.jit import scene
+from edge.vision.alignment.aligner import Aligner
+from edge.vision.alignment.pose import HOME
+from edge.vision.alignment.registration import locate, texture_of
+from edge.vision.alignment.viewpoint import Viewpoint
 from edge.vision.masks import Masks
 from edge.vision.observation import Observation
 from edge.vision.observer import RATE, Observer
@@ -42,6 +47,7 @@ class Result(NamedTuple):
     observation: Observation | None = None  # on the frames that end a step
     changed: Sequence[Alert] = ()  # open alerts that took a more specific kind on this frame
     crossings: Sequence[Crossing] = ()  # of the operator's lines
+    viewpoint: Viewpoint | None = None  # where the camera looked, on the frames that end a step
 
 
 class Pipeline:
@@ -70,7 +76,7 @@ class Pipeline:
         self._fusion = Fusion(
             self._zones, new_id or counter.__next__, self._route_of, settings.full_rules()
         )
-        self._observer = Observer(Masks.of(settings))
+        self._placer, self._observer = Placer(), self._new_observer()
         self._make_scorers()
 
     @classmethod
@@ -89,7 +95,13 @@ class Pipeline:
         """
         ended = self.restart() if seconds < self._observer.time else []
         observation = self._observer.observe(gray, seconds, self.rate, self._aspect or aspect)
-        return Result(self.score, ended) if observation is None else self.judge(observation)
+        if observation is None:
+            return Result(self.score, ended)
+        result = self.judge(observation)
+        if not self._observer.aligner.viewpoint.in_view:
+            tamper = self.tamper
+            self.aligner.advise(tamper.tampered, tamper.accepts, tamper.blank)
+        return result
 
     def judge(self, observation: Observation) -> Result:
         """The part of `process` that follows vision."""
@@ -106,15 +118,18 @@ class Pipeline:
                     strong.append((name, finding))
         alerts = self._fusion.update(watched, strong, self.threshold)
         crossings = self._counter.crossings(watched) if self._counter else ()
-        return Result(self.score, alerts, observation, self._fusion.changed, crossings)
+        changed = self._fusion.changed
+        if alerts or changed:
+            changed, alerts = self._place(changed), self._place(alerts)
+        return Result(self.score, alerts, observation, changed, crossings, self.viewpoint)
 
     def current(self) -> list[Alert]:
         """The open alerts, once for each of their objects, with its box and trail as of now."""
-        return self._fusion.current()
+        return [placed(alert, self.viewpoint.pose) for alert in self._fusion.current()]
 
     def finish(self) -> list[Alert]:
         """End the alerts that are open."""
-        return self._fusion.finish()
+        return self._place(self._fusion.finish())
 
     def restart(self, *, same_camera: bool = False) -> list[Alert]:
         """Finish, and forget the stream so far, as for another clip.
@@ -126,20 +141,34 @@ class Pipeline:
         earlier = self.scorers, self._counter
         self._make_scorers()
         if not same_camera:
-            self._observer = Observer(Masks.of(self.settings))
+            self._observer = self._new_observer()
             return self.finish()
         self._observer.interrupt()
         self._inherit(*earlier)
         timed = [rule for scorer in self.scorers.values() for rule in scorer.timed]
-        return self._fusion.finish(LASTING, timed)
+        return self._place(self._fusion.finish(LASTING, timed))
 
     def take_over(self, earlier: "Pipeline") -> None:
         """Go on with another pipeline's stream and open alerts. That one must not be used again."""
-        self.rate, self._observer = earlier.rate, earlier._observer
+        self.rate, self._observer, self._placer = earlier.rate, earlier._observer, earlier._placer
         self._observer.reconfigure(Masks.of(self.settings))
         self.armed, self.began = earlier.armed, earlier.began
         self._inherit(earlier.scorers, earlier._counter)
         self._fusion.take_over(earlier._fusion)
+
+    @property
+    def aligner(self) -> Aligner:
+        return self._observer.aligner
+
+    @aligner.setter
+    def aligner(self, aligner: Aligner) -> None:
+        self._observer.aligner = aligner
+        self._observer.reconfigure(Masks.of(self.settings))
+
+    @property
+    def viewpoint(self) -> Viewpoint:
+        """Where the camera looked in the last frame that was analysed."""
+        return self.aligner.viewpoint
 
     @property
     def view_known(self) -> bool:
@@ -155,6 +184,15 @@ class Pipeline:
     def unsettled(self) -> int:
         """Those of them that no pattern covered."""
         return sum(scorer.unsettled for scorer in self.scorers.values())
+
+    def _new_observer(self) -> Observer:
+        observer = Observer(masks := Masks.of(self.settings))
+        if self.bundle:
+            observer.aligner = Aligner(masks, Viewpoint(references=references(self.bundle)))
+        return observer
+
+    def _place(self, alerts: Sequence[Alert]) -> list[Alert]:
+        return self._placer.place(alerts, self.viewpoint.pose)
 
     def _is_silenced(self, finding: Finding, time: float) -> bool:
         if not self.armed and finding.kind != "camera_tamper":
@@ -250,4 +288,6 @@ def warm_up(bundle: Bundle | None, settings: Detect) -> None:
     for frame in scene.frames():
         for pipeline in pipelines:
             pipeline.process(*frame)
+    texture = texture_of(frame[0])
+    locate([texture], texture, HOME, 1.0)  # a camera that stays put may not search for a while
     reduce(np.zeros((540, 960), np.uint8))  # large pictures are reduced by a kernel of their own

@@ -9,11 +9,14 @@ import numpy as np
 
 from edge.alerts.alert import Alert
 from edge.alerts.fusion import STANDING
-from edge.alerts.snapshot import blank, decode_jpeg, jpeg, pixels, snapshot
+from edge.alerts.snapshot import decode_jpeg, jpeg, pixels, snapshot
 from edge.capture.frame import Frame
 from edge.capture.preroll import PICTURE_SIDE
 from edge.config.detect import Detect
 from edge.core.boxes import Box
+from edge.vision.alignment.pose import HOME, Pose
+from edge.vision.alignment.viewpoint import UNMOVED, Viewpoint
+from edge.vision.masks import Masks
 from edge.vision.observation import Observation
 
 INTERVAL = 1.0  # seconds between pictures, which are taken only while something moves
@@ -29,13 +32,18 @@ class Picture(NamedTuple):
 
     time: float
     data: bytes
+    pose: Pose = HOME
 
     @classmethod
-    def of(cls, frame: Frame, settings: Detect) -> "Picture":
-        return cls(frame.time, jpeg(blank(frame.reduced(PICTURE_SIDE).colour(), settings)))
+    def of(cls, frame: Frame, settings: Detect, viewpoint: Viewpoint = UNMOVED) -> "Picture":
+        colour = viewpoint.conceal(frame.reduced(PICTURE_SIDE).colour(), Masks.of(settings))
+        return cls(frame.time, jpeg(colour), viewpoint.found or viewpoint.pose)
 
-    def colour(self) -> np.ndarray:
-        return decode_jpeg(self.data)
+    def colour(self, pose: Pose | None = None) -> np.ndarray:
+        """With `pose`, as the camera would have seen it from there."""
+        colour = decode_jpeg(self.data)
+        moved = pose and pose != self.pose
+        return pose.inverse.undo(self.pose.undo(colour)) if pose and moved else colour
 
 
 class Lookback:
@@ -52,7 +60,13 @@ class Lookback:
         self._kept: dict[Picture, float] = {}  # with the last time that a region referred to it
         self._time, self._moved = -math.inf, False
 
-    def add(self, frame: Frame, observation: Observation, settings: Detect) -> None:
+    def add(
+        self,
+        frame: Frame,
+        observation: Observation,
+        settings: Detect,
+        viewpoint: Viewpoint = UNMOVED,
+    ) -> None:
         if frame.time < self._time:  # the next file of a folder
             self.clear()
         self._moved |= len(observation.parts) > 0
@@ -60,7 +74,7 @@ class Lookback:
             return
         self._time = frame.time
         if self._moved:
-            self._recent.append(Picture.of(frame, settings))
+            self._recent.append(Picture.of(frame, settings, viewpoint))
             self._moved = False
         if self._recent or self._kept:
             self._prune(observation)
@@ -89,15 +103,20 @@ class Lookback:
 
 
 def snapshot_with_owner(
-    frame: Frame, alert: Alert, settings: Detect, pictures: list[Picture]
+    frame: Frame,
+    alert: Alert,
+    settings: Detect,
+    pictures: list[Picture],
+    viewpoint: Viewpoint = UNMOVED,
 ) -> bytes:
     """The alert's snapshot, with the best of its earlier `pictures`, if it has any, below it."""
-    colour = blank(frame.colour(), settings)
-    return snapshot(colour, alert, settings, _owner_picture(pictures, alert, colour))
+    colour = viewpoint.conceal(frame.colour(), Masks.of(settings))
+    pose = viewpoint.found or viewpoint.pose
+    return snapshot(colour, alert, settings, _owner_picture(pictures, alert, colour, pose), pose)
 
 
 def _owner_picture(
-    pictures: list[Picture], alert: Alert, present: np.ndarray
+    pictures: list[Picture], alert: Alert, present: np.ndarray, pose: Pose
 ) -> tuple[np.ndarray, float] | None:
     """The last with somebody beside the object, in BGR, and its seconds before the alert.
 
@@ -106,9 +125,9 @@ def _owner_picture(
     pictures = [picture for picture in pictures if picture.time <= alert.start] or pictures
     if not pictures:
         return None
-    changes = [_change_round(alert.box, picture.colour(), present) for picture in pictures]
+    changes = [_change_round(alert.box, picture.colour(pose), present) for picture in pictures]
     best = pictures[np.flatnonzero(np.array(changes) >= OWNER_SHARE * max(changes))[-1]]
-    return best.colour(), alert.raised - best.time
+    return best.colour(pose), alert.raised - best.time
 
 
 def _change_round(box: Box, before: np.ndarray, present: np.ndarray) -> int:

@@ -5,12 +5,14 @@ import zlib
 from collections.abc import Sequence
 
 import cv2
+import msgspec
 import numpy as np
 
 from edge.alerts.alert import Alert
 from edge.config.detect import Detect
 from edge.core.boxes import Point
 from edge.core.jpeg import with_comment
+from edge.vision.alignment.pose import HOME, Pose
 from edge.vision.masks import Masks
 
 MIN_WIDTH = 640  # pixels; smaller pictures are enlarged so that the caption can be read
@@ -18,8 +20,8 @@ MAX_WIDTH = 1280  # keeps a snapshot near 150 kB
 QUALITY = 80
 RED, YELLOW, WHITE, BLACK = (40, 40, 235), (0, 215, 255), (255, 255, 255), (0, 0, 0)  # BGR
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-# A JPEG comment: how many pictures are stacked, and the ids of the masks that are on them.
-LAYOUT = re.compile(rb"\xff\xfe..edgewatch layout (\d)((?: \d+)*);", re.DOTALL)
+# A JPEG comment: how many pictures are stacked, the ids of their masks, and a moved camera's pose.
+LAYOUT = re.compile(rb"\xff\xfe..edgewatch layout (\d)((?: \d+)*);(\{.*?\})?", re.DOTALL)
 
 
 def snapshot(
@@ -27,20 +29,21 @@ def snapshot(
     alert: Alert,
     settings: Detect,
     earlier: tuple[np.ndarray, float] | None = None,
+    pose: Pose = HOME,
 ) -> bytes:
-    """A JPEG of the frame (BGR, left unchanged) on which `alert` was raised.
+    """A JPEG of the frame (BGR, left unchanged) on which `alert` was raised, in this pose.
 
     `earlier` is a second picture to show below it, with its seconds before the alert.
     """
     height, width = colour.shape[:2]
     scale = np.clip(width, MIN_WIDTH, MAX_WIDTH) / width
     size = round(width * scale), max(round(height * scale), 1)
-    picture = draw_alert(resized(blank(colour.copy(), settings), size), alert)
+    picture = draw_alert(resized(blank(colour.copy(), settings, pose), size), alert)
     pictures = [picture]
     if earlier:
-        before = resized(blank(earlier[0].copy(), settings), size)
+        before = resized(blank(earlier[0].copy(), settings, pose), size)
         pictures.append(draw_earlier(before, alert, earlier[1]))
-    return _stacked(pictures, mask_ids(settings))
+    return _stacked(pictures, mask_ids(settings), pose)
 
 
 def remasked(stored: bytes, settings: Detect) -> bytes | None:
@@ -49,13 +52,21 @@ def remasked(stored: bytes, settings: Detect) -> bytes | None:
     count, applied = (int(layout[1]), set(map(int, layout[2].split()))) if layout else (1, set())
     if mask_ids(settings) <= applied or not (whole := decode_jpeg(stored)).ndim:
         return None
-    pictures = np.vsplit(whole, count)
-    return _stacked([blank(each, settings) for each in pictures], applied | mask_ids(settings))
+    pose = _stored_pose(layout[3]) if layout and layout[3] else HOME
+    pictures = [blank(each, settings, pose) for each in np.vsplit(whole, count)]
+    return _stacked(pictures, applied | mask_ids(settings), pose)
 
 
-def _stacked(pictures: list[np.ndarray], masks: set[int]) -> bytes:
+def _stored_pose(text: bytes) -> Pose:
+    if not (pose := msgspec.json.decode(text, type=Pose)).error < 1:
+        raise ValueError("no camera can have the pose that it states")
+    return pose
+
+
+def _stacked(pictures: list[np.ndarray], masks: set[int], pose: Pose) -> bytes:
     numbers = " ".join(map(str, [len(pictures), *sorted(masks)]))
-    return with_comment(jpeg(np.vstack(pictures)), f"edgewatch layout {numbers};".encode())
+    moved = b"" if pose == HOME else msgspec.json.encode(pose)
+    return with_comment(jpeg(np.vstack(pictures)), f"edgewatch layout {numbers};".encode() + moved)
 
 
 def resized(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
@@ -83,9 +94,12 @@ def privacy_masks(*settings: Detect) -> Detect:
     return Detect(ignore=tuple(dict.fromkeys(zones)))
 
 
-def blank(picture: np.ndarray, settings: Detect) -> np.ndarray:
-    """Black out, in place, the ignore zones that ask for it."""
-    if masks := Masks.of(settings):
+def blank(picture: np.ndarray, settings: Detect, pose: Pose = HOME) -> np.ndarray:
+    """Black out the privacy masks, in place, in a stored picture whose pose is known.
+
+    A picture that comes straight from a camera must go through `Viewpoint.conceal`.
+    """
+    if masks := Masks.of(settings).moved(pose):
         picture[masks.pixels(picture.shape)] = BLACK
     return picture
 

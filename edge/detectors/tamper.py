@@ -14,10 +14,11 @@ import numpy as np
 from edge.alerts.finding import Finding
 from edge.config.detect import Detect
 from edge.detectors.base import Scorer, checked
-from edge.formats.bundle import Arrays
+from edge.formats.bundle import Arrays, Bundle
+from edge.vision.alignment.registration import HEIGHT, WIDTH, is_plain, reference_of
 from edge.vision.masks import Masks
 from edge.vision.observation import BREAK_SECONDS, Observation
-from edge.vision.view import ALIKE, COLUMNS, ROWS, SAMPLE_SECONDS, corners, detail, likeness
+from edge.vision.view import ALIKE, BLANK, COLUMNS, ROWS, SAMPLE_SECONDS, corners, detail, likeness
 
 SCORE = 4.0
 # How long a bad view must last to raise the alert.
@@ -30,7 +31,6 @@ LONG_BREAK_SECONDS = 600.0  # in a longer break of the stream night may have fal
 SAME_VIEW = 0.16  # likeness: other scenes reach 0.12, and a view two thirds hidden keeps 0.2
 BLURRED = 0.075  # the sharpness of a blur about two pixels wide; a soft camera has 0.13
 SOFTENED = 0.3  # of the usual sharpness; a defocused picture is below both this and BLURRED
-BLANK = 18  # `detail` below which a picture is blank: noise alone has 7 to 16, a scene by day 40
 MIN_COMMON = 4  # `detail` that a view must keep outside the masks to be worth comparing with
 DARK, GLARE = 40, 210  # mean grey levels
 MAX_FADE = 40  # grey levels by which a blank view may change between two thumbnails, as at dusk
@@ -74,6 +74,14 @@ def resemblance(known: np.ndarray, shape: np.ndarray) -> float:
     return likeness(known, (shape > 0).view(np.int8) * np.int8(2) - np.int8(1))
 
 
+def references(bundle: Bundle) -> tuple[np.ndarray, ...]:
+    """What a nudged camera is realigned by. A bundle of the first release has only its picture."""
+    stored = bundle.arrays.get("tamper", {}).get("references")
+    usable = stored is not None and stored.shape[1:] == (HEIGHT, WIDTH)
+    found = stored[:MAX_KNOWN] if stored is not None and usable else [reference_of(bundle.view)]
+    return tuple(one.astype(np.int16) for one in found if not is_plain(one))
+
+
 class State(Enum):
     NORMAL = auto()  # the picture is of the expected view
     DARK = auto()  # too dark to recognise, but nothing was seen to happen: it may be night
@@ -92,6 +100,7 @@ class TamperScorer(Scorer):
         # a blank or blurred first picture is then not taken for the view.
         self.tampered = False
         self.always_blank = False  # there was no view to compare with, and none has shown detail
+        self.blank = False  # the latest sample is
         self._visible = ~Masks.of(settings).thumbnail_cells
         self._same_view = min(SAME_VIEW, ALIKE * math.sqrt(self._visible.mean()))
         self._known: list[np.ndarray] = []  # the corners of the bundle's views
@@ -145,6 +154,11 @@ class TamperScorer(Scorer):
             self._note_view()
         return self._findings
 
+    @property
+    def accepts(self) -> bool:
+        """Whether the latest sample gave no cause for suspicion."""
+        return self._sampled_at > -math.inf and self._state in (State.NORMAL, State.DARK)
+
     def _note_view(self) -> None:
         self.view_known = not self._known or (self._recognised and self._state is State.NORMAL)
 
@@ -152,7 +166,7 @@ class TamperScorer(Scorer):
         return any(resemblance(shape, sample.shape) >= self._same_view for shape in shapes)
 
     def _weigh(self, sample: Sample, time: float) -> None:
-        kept = self._kept
+        kept, self.blank = self._kept, sample.blank
         unseen = kept is None or kept.blank  # the stream has just begun, or night or fog hid it
         unlit = sample.blank and sample.level < DARK
         usual = min([self._sharpness, *(one.sharpness for one in self._recent)])

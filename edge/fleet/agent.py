@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from edge.alerts.snapshot import blank
 from edge.capture.frame import Frame
 from edge.config.detect import Ignore
 from edge.config.patch import masks
@@ -17,6 +16,7 @@ from edge.fleet.commands import StoreName
 from edge.fleet.counts import Counts
 from edge.fleet.link import Device, Link, RunningCamera
 from edge.fleet.masks import Inheritance
+from edge.fleet.moves import Moves
 from edge.fleet.recordings import Collector
 from edge.fleet.redaction import Redactor
 from edge.fleet.requests import Requests
@@ -24,11 +24,13 @@ from edge.fleet.resending import answer_resend
 from edge.fleet.stores import Stores
 from edge.fleet.updates import Updates
 from edge.fleet.versions import Setup
+from edge.fleet.view import CameraView
 from edge.formats.recording import Recording
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection, Incoming
 from edge.mqtt.delivery import Delivery
 from edge.pipeline import Pipeline, Result
+from edge.vision.masks import Masks
 
 JOBS_PER_CAMERA = 32
 STOP_SECONDS = 5.0
@@ -54,8 +56,10 @@ class CameraAgent:
         self.collector = Collector(link.camera, self._keep, self.sample.stride)
         self._camera, self._redactor = camera, Redactor(link, delivery, self._stores)
         self.updates = Updates(link, self._swap, configured, inherited, stores.missed.reports)
+        self.view = CameraView(link, self.updates.view, stores.clear)
+        moves = Moves(link, camera, self.view, self.updates, stores.clear)
         self.requests = Requests(
-            link, camera, self.collector, stores, self._redactor, self.updates, self.arming
+            link, camera, self.collector, stores, self._redactor, self.updates, self.arming, moves
         )
         self._lines = self.updates.setup.detect.lines or ()
         self.counts.watch(self._lines)
@@ -65,12 +69,18 @@ class CameraAgent:
         if result.observation:
             self.counts.add(result.crossings, blind=pipeline.tamper.tampered)
             self.updates.stepped(result.observation)
+            self.view.save()
+            if not (observation := self.view.recordable(result.observation)):
+                self.collector.restart()
+                return
+            viewpoint = pipeline.viewpoint
             self.collector.add(
-                result.observation,
-                lambda: blank(frame.colour(), pipeline.settings),
+                observation,
+                lambda: viewpoint.realign(frame.colour(), Masks.of(pipeline.settings)),
                 untrained=pipeline.bundle is None,
             )
-        self.collector.follow(result.alerts)
+        if result.alerts:
+            self.collector.follow(result.alerts, pipeline.viewpoint.pose)
 
     def restarted(self) -> None:
         """The stream broke off, or the pipeline was replaced."""

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from edge.config.detect import Detect
-from edge.config.patch import Patch
+from edge.config.patch import Patch, masks, zone_name
 from edge.formats.forecast import Rate, Readiness
 
 PROTOCOL = 2  # from 2 on, a device takes patches and grants, and keeps its masks by itself
@@ -112,6 +112,20 @@ class Withdraw(Action, frozen=True):
     time: UnixTime
 
 
+class Relearn(Action, frozen=True):
+    """The camera has been moved: drop its bundle and footage, and let the hub train it anew."""
+
+
+class ConfirmMasks(Action, frozen=True):
+    """These masks, which must be the camera's, fit what it shows now."""
+
+    masks: tuple[str, ...]  # their names
+
+    @classmethod
+    def of(cls, settings: Detect) -> Self:
+        return cls(tuple(sorted(set(map(zone_name, masks(settings))))))
+
+
 class Arm(Action, frozen=True):
     """Alert again."""
 
@@ -130,8 +144,8 @@ Change = Update | Rollback
 Silencing = Arm | Disarm | Snooze
 Reporting = Missed | Withdraw
 Viewing = Clip | View | Watch  # what the hub's key may always ask
-Training = List | Fetch | Running | Offer  # and what it may ask of an automatic camera
-Request = Silencing | Reporting | Record | Automatic | Viewing | Training
+Training = List | Fetch | Running | Offer | Relearn  # and what it may ask of an automatic camera
+Request = Silencing | Reporting | Record | Automatic | ConfirmMasks | Viewing | Training
 
 
 class Command(Struct, frozen=True, forbid_unknown_fields=True):
@@ -198,6 +212,7 @@ class State(Struct, frozen=True, kw_only=True):
     refused: Outcome | None = None
     protocol: int = 1
     automatic: bool = False  # the hub may train it
+    view: int = 0  # rises with each relearn
     readiness: Readiness | None = None  # these two are the bundle's, if it has them
     forecast: Rate | None = None  # at the camera's settings
     # For each report of a missed event, false if it is withdrawn. None from a box that takes none.

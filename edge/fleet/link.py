@@ -17,6 +17,12 @@ from edge.mqtt.connection import Connection
 class RunningCamera(Protocol):
     frame_seen: float  # when its latest frame came, by the monotonic clock
 
+    @property
+    def tampered(self) -> bool: ...
+
+    def start_afresh(self) -> None:
+        """On the loop: end every alert, tampering too, and forget what has been seen."""
+
     def swap(self, setup: Setup) -> None:
         """On the loop: go on with this. If it is unusable this raises, and nothing has changed."""
 

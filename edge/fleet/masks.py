@@ -26,7 +26,7 @@ class _Stored(msgspec.Struct, frozen=True):
 
 class MaskBackup:
     def __init__(self, folder: Path, source: str) -> None:
-        self._path, self._source = folder / FILE, _digest(source)
+        self._path, self._source = folder / FILE, digest(source)
 
     def read(self) -> tuple[Ignore, ...]:
         """If the file is damaged, there were masks and nobody knows where: all is masked."""
@@ -52,13 +52,13 @@ class Inheritance:
     def __init__(self, folder: Path, sources: Mapping[str, str]) -> None:
         self.masks: dict[str, tuple[Ignore, ...]] = dict.fromkeys(sources, ())
         self._passed_on: dict[Path, list[str]] = {}
-        digests = {name: _digest(source) for name, source in sources.items()}
+        digests = {name: digest(source) for name, source in sources.items()}
         known = {path.name for path in folder.glob("*")}
         for path in sorted(folder.glob(f"*/{FILE}")):
             owner, stored = path.parent.name, _read(path)
             if not stored or digests.get(owner) == stored.source:
                 continue
-            heirs = [name for name, digest in digests.items() if digest == stored.source]
+            heirs = [name for name, own in digests.items() if own == stored.source]
             if owner not in sources:
                 heirs = heirs or [name for name in sources if name not in known]
                 self._passed_on |= {path: heirs} if heirs else {}
@@ -81,5 +81,5 @@ def _read(path: Path) -> _Stored | None:
         return _Stored("", (WHOLE_PICTURE,)) if os.access(path, os.F_OK) else None
 
 
-def _digest(source: str) -> str:
+def digest(source: str) -> str:
     return hashlib.sha256(os.fsencode(source)).hexdigest()[:16]

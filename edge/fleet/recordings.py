@@ -16,10 +16,12 @@ from pathlib import Path
 import numpy as np
 
 from edge.alerts.alert import Alert
+from edge.core.boxes import Box
 from edge.core.folder import BoundedFolder
 from edge.errors import UserError
 from edge.fleet.commands import StoreName
 from edge.formats.recording import SECONDS, SUFFIX, Recorder, Recording, without_masked
+from edge.vision.alignment.pose import HOME, Pose
 from edge.vision.masks import Masks
 from edge.vision.observation import STEP_SECONDS, Observation
 
@@ -53,6 +55,13 @@ class RecordingStore(BoundedFolder):
                 self.write(name, recording.to_bytes())
         except OSError as error:
             log.warning("cannot keep observations in %s: %s", self.path, error.strerror)
+
+    def clear(self) -> None:
+        try:
+            for name in list(self.sizes):
+                BoundedFolder.replace(self, name, b"")
+        except OSError as error:
+            log.warning("cannot empty %s: %s", self.path, error.strerror)
 
     def redact(self, name: str, masks: Masks) -> None:
         """Take out what is under the masks. A file that cannot be rewritten is deleted."""
@@ -94,6 +103,11 @@ class SampleStore(RecordingStore):
         super().put(name, recording)
         self._stored += 1
         self._burst_bytes -= self.sizes.get(name, 0)
+        self._measure()
+
+    def clear(self) -> None:
+        super().clear()
+        self._stored, self._burst_bytes = 0, BURST_BYTES
         self._measure()
 
     def renew(self, name: str, recording: Recording) -> None:
@@ -150,6 +164,7 @@ def _length(name: str) -> float:
 class _OpenExample:
     alert: Alert
     steps: list[Observation]
+    box: Box  # in the learned view
 
 
 class Collector:
@@ -193,12 +208,12 @@ class Collector:
         else:
             self.cut()
 
-    def follow(self, alerts: Iterable[Alert]) -> None:
-        """Open an example for each alert that began, and close that of each that ended."""
+    def follow(self, alerts: Iterable[Alert], pose: Pose = HOME) -> None:
+        """Open an example for each alert that began, in this pose, and close each that ended."""
         for alert in alerts:
             if alert.end is None:
                 steps = [step for step in self._recent if step.time >= alert.start - LEAD_SECONDS]
-                self._open[alert.id] = _OpenExample(alert, steps)
+                self._open[alert.id] = _OpenExample(alert, steps, pose.inverse.box(alert.box))
             elif alert.id in self._open:
                 self._open[alert.id].alert = alert  # a mark is about the kind that it ended as
                 self._close(alert.id)
@@ -228,6 +243,6 @@ class Collector:
 
     def _close(self, alert_id: str) -> None:
         example = self._open.pop(alert_id)
-        box, kind = example.alert.box, example.alert.kind
+        box, kind = example.box, example.alert.kind
         recording = Recording(f"alert {alert_id}", example.steps, box=box, kind=kind)
         self._keep("lessons", alert_id + SUFFIX, recording)

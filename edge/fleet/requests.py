@@ -16,12 +16,14 @@ from edge.fleet.commands import (
     Arm,
     Automatic,
     Clip,
+    ConfirmMasks,
     Disarm,
     Fetch,
     List,
     Missed,
     Offer,
     Record,
+    Relearn,
     Reply,
     Running,
     Snooze,
@@ -33,6 +35,7 @@ from edge.fleet.commands import (
 from edge.fleet.link import Link, RunningCamera
 from edge.fleet.live import LivePicture
 from edge.fleet.missed import covers
+from edge.fleet.moves import Moves
 from edge.fleet.recordings import Collector, RecordingStore
 from edge.fleet.redaction import Redactor
 from edge.fleet.signing import Refused, message_id, read_grant
@@ -69,11 +72,12 @@ class Requests:
         redactor: Redactor,
         updates: Updates,
         arming: Arming,
+        moves: Moves,
     ) -> None:
         self._arming, self.live = arming, LivePicture(link, camera)
         self._link, self._camera, self._redactor = link, camera, redactor
         self._collector, self._stores, self._updates = collector, stores.named, updates
-        self._missed = stores.missed
+        self._missed, self._moves = stores.missed, moves
         self._path = link.folder / "requests.json"
         self._saved = _read(self._path)
         self._state, collector.seconds_left = self._saved, self._saved.record_seconds
@@ -143,6 +147,12 @@ class Requests:
             case Automatic(on):
                 self._updates.set_automatic(on)
                 return Reply(to).pack()
+            case Relearn():
+                self._moves.relearn(to)
+                return None
+            case ConfirmMasks():
+                self._moves.confirm(to, command.action)
+                return None
             case Running(offset):
                 bundle = self._updates.bundle_without_pictures()
                 return Reply(to, size=len(bundle)).pack(bundle[offset : offset + CHUNK_BYTES])

@@ -22,3 +22,7 @@ class Stores:
             "recent": recent,
             "missed": self.missed,
         }
+
+    def clear(self) -> None:
+        for store in self.named.values():
+            store.clear()

@@ -75,6 +75,17 @@ class Updates:
     def automatic(self) -> bool:
         return self._versions.ledger.automatic
 
+    @property
+    def view(self) -> int:
+        return self._versions.ledger.view
+
+    def relearn(self) -> None:
+        """On the worker: drop the bundle."""
+        try:
+            self._switch(self._versions.relearn())
+        except OSError as error:
+            raise Refused(_disk_reason(error)) from None
+
     def set_automatic(self, on: bool) -> None:
         """On the worker."""
         try:
@@ -134,6 +145,7 @@ class Updates:
             refused=self._refused,
             protocol=PROTOCOL,
             automatic=ledger.automatic,
+            view=ledger.view,
             readiness=info.readiness,
             forecast=forecast.at(alert_threshold(wanted.detect, forecast)) if forecast else None,
             missed=self._reports(),

@@ -8,6 +8,7 @@ Going back, for whatever reason, keeps the masks of the version that is left.
 
 import hashlib
 import logging
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,7 +49,7 @@ class Setup:
 class Version(msgspec.Struct, frozen=True):
     """What was pushed. A part that is None comes from the configuration."""
 
-    bundle: str | None = None  # a file beside the ledger
+    bundle: str | None = None  # a file beside the ledger; empty for none, after a relearn
     detect: Detect | None = None
 
 
@@ -71,6 +72,7 @@ class Ledger(msgspec.Struct, frozen=True, kw_only=True):
     keeps_masks: bool = False  # false if written by an edgewatch whose pushes could drop masks
     automatic: bool = False  # the hub may replace the bundle; one that the operator chose ends that
     configured_automatic: bool = False  # `automatic_training` as last seen
+    view: int = 0  # rises with each relearn
 
     @property
     def running(self) -> Version:
@@ -131,6 +133,17 @@ class Versions:
 
     def set_automatic(self, on: bool) -> None:
         self._write(replace(self.ledger, automatic=on))
+
+    def relearn(self) -> Setup:
+        """Go on with no bundle, and let the hub train one. `roll_back` brings the old one back."""
+        ledger = self.ledger
+        if ledger.trial:
+            raise Refused("busy: an update is on trial; try again when that has ended")
+        current = replace(ledger.current, bundle="")
+        previous = ledger.previous if current == ledger.current else ledger.current
+        view = max(ledger.view + 1, int(time.time()))  # it rises even if a ledger was lost
+        self._write(replace(ledger, current=current, previous=previous, automatic=True, view=view))
+        return self._load(current)
 
     def stage(
         self, counter: int, to: str, update: Update, bundle: bytes, *, by_hub: bool = False
@@ -196,7 +209,8 @@ class Versions:
         pushed = Bundle.load(self._folder / version.bundle) if version.bundle else None
         if pushed or version.detect:
             Pipeline(pushed, version.detect or Detect())  # an upgrade may have left it unusable
-        return Setup(pushed or self._configured.bundle, version.detect or self._configured.detect)
+        bundle = self._configured.bundle if version.bundle is None else pushed
+        return Setup(bundle, version.detect or self._configured.detect)
 
     def _read(self) -> Ledger:
         try:
@@ -263,7 +277,7 @@ def _with_local_edits(ledger: Ledger, configured: Setup) -> Ledger:
     ledger = replace(_each_version(ledger, edited), configured=now)
     if now.bundle != before.bundle:
         ledger = replace(ledger, automatic=False)
-    if now.bundle != before.bundle and ledger.current.bundle:
+    if now.bundle != before.bundle and ledger.current.bundle is not None:
         current = replace(ledger.current, bundle=None)
         return replace(ledger, current=current, previous=ledger.current)
     return ledger

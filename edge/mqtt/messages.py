@@ -55,11 +55,22 @@ class CountsMessage(Struct, frozen=True, kw_only=True):
     version: int = VERSION
 
 
+class Realigned(Struct, frozen=True):
+    """How far a nudged camera's picture has moved."""
+
+    right: float  # fractions of its width and height
+    down: float
+    degrees: float  # clockwise
+
+
 class CameraHealth(Struct, frozen=True, kw_only=True):
     state: CameraState
     problem: str | None = None
     bundle: str | None = None
     view_known: bool = True
+    realigned: Realigned | None = None
+    masks_confirmed: bool = True  # false while pictures are withheld
+    relearning: bool = False  # from a relearn until there is a bundle again
     width: int = 0
     height: int = 0
     fps: float = 0.0  # received

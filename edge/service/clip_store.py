@@ -5,6 +5,8 @@ from pathlib import Path
 
 import av
 import msgspec
+import numpy as np
+from msgspec.structs import replace
 
 from edge.alerts.snapshot import blank, mask_ids
 from edge.capture.footage import find_clips
@@ -13,6 +15,7 @@ from edge.config.detect import Detect
 from edge.core.folder import BoundedFolder
 from edge.errors import UserError
 from edge.service import mp4
+from edge.vision.alignment.pose import HOME, Pose
 
 RESERVE_BYTES = 64 << 20  # of the disk, left to the outbox and the system
 DIGITS = 10  # of the serial number that begins a clip's name
@@ -26,10 +29,17 @@ class Origin(msgspec.Struct, frozen=True):
 
     camera: str | None = None
     masks: set[int] = set()  # as `mask_ids` gives them
+    poses: tuple[Pose, ...] = ()  # that the camera had meanwhile, if it had been nudged
     version: int = 1
 
     def comment(self) -> str:
         return msgspec.json.encode(self).decode()
+
+    def blank(self, picture: np.ndarray, masks: Detect) -> np.ndarray:
+        """Apply newer masks to a frame of the clip, wherever they may have been."""
+        for pose in self.poses or [HOME]:
+            blank(picture, masks, pose)
+        return picture
 
 
 class ClipStore:
@@ -61,10 +71,10 @@ class ClipStore:
         path, origin = copies[0]
         masks = self._masks(origin.camera)
         pictures = (
-            (frame.time, blank(frame.reduced(PICTURE_SIDE).colour(), masks))
+            (frame.time, origin.blank(frame.reduced(PICTURE_SIDE).colour(), masks))
             for frame in find_clips([path])[0].frames()
         )
-        comment = Origin(origin.camera, origin.masks | mask_ids(masks)).comment()
+        comment = replace(origin, masks=origin.masks | mask_ids(masks)).comment()
         self._folder.replace(path.name, mp4.encoded(pictures, comment))
         return path
 
@@ -81,4 +91,4 @@ class ClipStore:
             origin = msgspec.json.decode(mp4.comment_of(path) or "{}", type=Origin)
         except (av.FFmpegError, msgspec.DecodeError):
             raise UserError("its clip is damaged") from None
-        return Origin(origin.camera or self._camera_of(alert_id), origin.masks)
+        return replace(origin, camera=origin.camera or self._camera_of(alert_id))

@@ -5,7 +5,7 @@ import math
 import time
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,9 @@ from edge.config.schema import Storage
 from edge.core.worker import Worker
 from edge.service import mp4
 from edge.service.clip_store import CameraOf, ClipStore, MasksOf, Origin
+from edge.vision.alignment.aligner import Aligner
+from edge.vision.alignment.pose import HOME
+from edge.vision.masks import Masks
 
 # An alert gets no clip while this much video, or this many clips, of its camera are unwritten.
 MAX_WAITING_BYTES, MAX_WAITING_CLIPS = 3 * MAX_BYTES, 64
@@ -38,11 +41,19 @@ class PendingClip:
     excerpt: Excerpt
     present: Picture  # the alert's frame: it gives the shape, and stands in for an empty excerpt
     earlier: list[Picture]  # of the alert's start, if that was long ago
+    aligner: Aligner = field(default_factory=Aligner)  # the camera's
+
+    def __post_init__(self) -> None:
+        self._viewpoint, self._view_number = self.aligner.viewpoint, self.aligner.view_number
+        self._pose_before = self.aligner.mount.settled  # it lags, so it is the pre-roll's
 
     def render(self, lead: float, settings: Detect) -> bytes:
         """From at least `lead` seconds before the alert, masked as then and by `settings`."""
         masks = privacy_masks(self.settings, settings)
-        comment = Origin(self.camera, mask_ids(masks)).comment()
+        poses = {self._pose_before, self.present.pose, self.aligner.mount.pose}
+        comment = Origin(
+            self.camera, mask_ids(masks), () if poses == {HOME} else (*poses,)
+        ).comment()
         entries, coding = self.excerpt.entries, self.excerpt.coding
         if coding and not (masks.ignore or self.earlier) and mp4.playable(entries, coding):
             return mp4.copied(entries, coding, comment)
@@ -50,17 +61,24 @@ class PendingClip:
 
     def _pictures(self, lead: float, masks: Detect) -> Iterator[mp4.Timed]:
         """The earlier pictures one after another, then a cut to the video around the alert."""
-        present, video = self.present.colour(), mp4.decoded(self.excerpt, lead)
+        present, frames = self.present.colour(), mp4.decoded(self.excerpt, lead)
         size = present.shape[1], present.shape[0]
-        start, first = next(video, (0.0, present))
+        # By now the aligner may know a light that came after the alert, or have another view.
+        latest = (
+            self._viewpoint
+            if self.aligner.view_number != self._view_number
+            else self.aligner.viewpoint
+        )
+        pose, viewpoint, hidden = self.present.pose, latest.of_another_frame(), Masks.of(masks)
+        video = ((at, viewpoint.conceal(resized(colour, size), hidden)) for at, colour in frames)
+        start, first = next(video, None) or (0.0, blank(present, masks, pose))
         earlier = [one for one in self.earlier if one.time - self.alert.raised < start]
         for number, picture in enumerate(earlier, -len(earlier)):
-            colour = blank(resized(picture.colour(), size), masks)
+            colour = blank(resized(picture.colour(pose), size), masks, pose)
             ago = self.alert.raised - picture.time
             yield start + number * INTERVAL, draw_earlier(colour, self.alert, ago)
-        yield start, blank(resized(first, size), masks)
-        for seconds, colour in video:
-            yield seconds, blank(resized(colour, size), masks)
+        yield start, first
+        yield from video
 
 
 class Clips:

@@ -74,7 +74,7 @@ class Service:
         self._governor = Governor(config.budget, RATE)
         self._reporter = Reporter(config, state_dir, self._governor)
         self._statuses: dict[str, tuple[str, str | None]] = {}
-        self._silences: list[object] = []
+        self._news: list[object] = []
         self._report_at = time.monotonic() + config.health_seconds
         self._report_soon = self._stopping = False
         self.successor: Config | None = None  # what a reload goes on with
@@ -168,9 +168,9 @@ class Service:
         regular = now >= self._report_at
         if regular:
             self._report_at = now + self.config.health_seconds - BEAT_SECONDS / 2
-        silences: list[object] = [watcher.silence for watcher in self.watchers.values()]
-        if silences != self._silences:
-            self._silences = silences
+        news: list[object] = [watcher.news for watcher in self.watchers.values()]
+        if news != self._news:
+            self._news = news
             self.report_health()
         if self._statuses_changed() or regular or self._report_soon:
             self._report(regular=regular)
@@ -200,11 +200,13 @@ class Service:
     def _illustrate(self, watcher: Watcher, alert: Alert, frame: Frame) -> Callable[[], bytes]:
         """Begin the alert's clip, and give the function that makes its snapshot."""
         name, settings = watcher.name, watcher.pipeline.settings
-        earlier = watcher.lookback.pictures(alert)
+        earlier, viewpoint = watcher.lookback.pictures(alert), watcher.pipeline.viewpoint
         if self.clips.seconds:
-            excerpt, present = watcher.reader.preroll.excerpt(), Picture.of(frame, settings)
-            self.clips.add(PendingClip(name, alert, settings, excerpt, present, earlier))
-        return partial(snapshot_with_owner, frame.reduced(MAX_WIDTH), alert, settings, earlier)
+            excerpt, aligner = watcher.reader.preroll.excerpt(), watcher.pipeline.aligner
+            present = Picture.of(frame, settings, viewpoint)
+            self.clips.add(PendingClip(name, alert, settings, excerpt, present, earlier, aligner))
+        small = frame.reduced(MAX_WIDTH)
+        return partial(snapshot_with_owner, small, alert, settings, earlier, viewpoint)
 
     def _masks(self, camera: str | None) -> Detect:
         """The camera's present privacy masks and those of a reload; if unknown, every camera's."""

@@ -15,7 +15,7 @@ from msgspec import structs
 
 from edge.alerts.alert import Alert
 from edge.alerts.lookback import Lookback
-from edge.alerts.snapshot import blank, jpeg
+from edge.alerts.snapshot import jpeg
 from edge.capture.frame import Frame
 from edge.capture.live import is_live
 from edge.capture.reader import Reader
@@ -26,11 +26,14 @@ from edge.core import clock
 from edge.errors import UserError
 from edge.fleet.agent import Agent
 from edge.fleet.versions import Setup
+from edge.fleet.view import UNCONFIRMED
 from edge.formats.bundle import Bundle
 from edge.formats.forecast import target_problem
 from edge.mqtt.messages import ArmingState, CameraHealth, Phase
 from edge.pipeline import Pipeline
 from edge.service.tamper_flag import TamperFlag
+from edge.vision.alignment.viewpoint import Viewpoint
+from edge.vision.masks import Masks
 from edge.vision.observer import EARLY
 
 PAUSE_SECONDS = 5.0  # after the analysis fails, so a lasting fault costs the other cameras little
@@ -71,12 +74,14 @@ class Watcher:
         configured, problem = _configured(reader.camera)
         self._agent = agent.add(self.name, self, configured)
         self.pipeline = _pipeline(self._agent.updates.setup)
+        self.pipeline.aligner = self._agent.view.resumed(self.pipeline.aligner)
         self.bundle_problem = None if self.pipeline.bundle else problem
         self._target_problem = _target_problem(self.pipeline)
         self._tamper_flag = tamper_flag
         self.pipeline.tamper.tampered = tamper_flag.is_set
         self.lookback = Lookback()
         self.frame: Frame | None = None  # the latest
+        self._shown: tuple[Frame, Viewpoint] | None = None  # the latest whose viewpoint is known
         self.frame_seen = 0.0  # when that was, by the monotonic clock
         self._stretch: int | None = None  # of the frames that the pipeline has had
         self._failure: tuple[float, str] | None = None  # until when it pauses, and why
@@ -130,17 +135,32 @@ class Watcher:
         """Go on with a stopped watcher's stream time, still things and open alerts."""
         self.reader.timeline = copy.deepcopy(earlier.reader.timeline)
         self.frame, self.frame_seen = earlier.frame, earlier.frame_seen
-        self.lookback = earlier.lookback
+        self.lookback, self._shown = earlier.lookback, earlier._shown
         self.pipeline.take_over(earlier.pipeline)
+        self._agent.view.aligner = self.pipeline.aligner
         self._stretch = -1  # the first frame follows a break
 
     def picture(self, side: int | None = None) -> tuple[bytes, Detect]:
-        """The present view as a JPEG, and the settings that masked it. Any thread may ask."""
-        frame, detect, (state, _) = self.frame, self.pipeline.settings, self.reader.status
-        if not frame or state != "ok":
+        """The present picture as a JPEG, and the settings that masked it. Any thread may ask.
+
+        It is realigned to the learned view, in which zones and masks are drawn.
+        """
+        shown, detect, (state, _) = self._shown, self.pipeline.settings, self.reader.status
+        if not shown or state != "ok":
             raise UserError(f"the camera gives no picture: it is {state}")
-        frame = frame.reduced(side) if side else frame
-        return jpeg(blank(frame.colour(), detect)), detect
+        frame, viewpoint = shown
+        colour = (frame.reduced(side) if side else frame).colour()
+        return jpeg(viewpoint.realign(colour, Masks.of(detect))), detect
+
+    @property
+    def tampered(self) -> bool:
+        return self.pipeline.tamper.tampered
+
+    def start_afresh(self) -> None:
+        self._tamper_flag.update(False)
+        self.lookback.clear()
+        self._forget = True
+        self._restart()
 
     def finish(self) -> None:
         self._announce(self.pipeline.finish())
@@ -154,7 +174,8 @@ class Watcher:
         view = view if self.pipeline.view_known else UNKNOWN_VIEW
         unset = UNSET_CLOCK if self.pipeline.schedules and not clock.is_set() else None
         problem = problem or self._agent.updates.problem or self.bundle_problem
-        return state, problem or view or unset or self._target_problem
+        masks = None if self._agent.view.masks_confirmed or self.tampered else UNCONFIRMED
+        return state, problem or masks or view or unset or self._target_problem
 
     @property
     def silence(self) -> tuple[ArmingState, float, tuple[str, ...]]:
@@ -162,6 +183,12 @@ class Watcher:
         schedules = self.pipeline.schedules
         off = schedules.off(time.time()) if schedules and clock.is_set() else []
         return self._agent.arming.state, self._agent.arming.until, tuple(off)
+
+    @property
+    def news(self) -> object:
+        """Health is reported out of turn when this changes, as when `status` does."""
+        view = self._agent.view
+        return self.silence, view.realigned, view.masks_confirmed, self._agent.updates.view
 
     def health(self) -> CameraHealth:
         """Rates are over the time since the last call; drift is over the last hour."""
@@ -188,6 +215,9 @@ class Watcher:
             problem=problem,
             bundle=pipeline.bundle.id if pipeline.bundle else None,
             view_known=pipeline.view_known,
+            realigned=self._agent.view.realigned,
+            masks_confirmed=self._agent.view.masks_confirmed,
+            relearning=bool(self._agent.updates.view and not pipeline.bundle),
             arming=arming,
             snooze_seconds=self._agent.arming.snooze_seconds,
             off_schedule=off_schedule,
@@ -213,10 +243,10 @@ class Watcher:
         result = self.pipeline.process(frame.gray, frame.time, frame.aspect)
         self._cpu_seconds += time.thread_time() - began
         self._analysed += 1
-        if result.observation:
-            self._failure = None
+        if result.observation and result.viewpoint:
+            self._failure, self._shown = None, (frame, result.viewpoint)
             self._tamper_flag.update(self.pipeline.tamper.tampered)
-            self.lookback.add(frame, result.observation, self.pipeline.settings)
+            self.lookback.add(frame, result.observation, self.pipeline.settings, result.viewpoint)
         self._announce(result.alerts, frame)
         for alert in result.changed:
             self._report(self, alert, "change", None)
@@ -229,6 +259,8 @@ class Watcher:
         self._stretch, self._forget = None, False
         self._bank_decisions()
         self._announce(self.pipeline.restart(same_camera=same_camera))
+        if not same_camera:
+            self.pipeline.aligner = self._agent.view.aligner
         self.pipeline.tamper.tampered |= live and self._tamper_flag.is_set
         self._agent.restarted()
 

@@ -1,14 +1,17 @@
 """Privacy masks: the `ignore` zones with `blank = true`, under which vision sees nothing."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
 import numpy as np
+from msgspec import Struct
 
 from edge.config.detect import Detect
 from edge.core.boxes import Point
+from edge.vision.alignment.pose import CORNERS, HOME, Pose
 from edge.vision.observation import VIEW, Observation
 
 MARGIN = 2  # pixels hidden around a mask, since scaling and colour conversion mix neighbours
@@ -17,6 +20,8 @@ CELLS = 256  # across and down the raster on which an observation's rows are loo
 # span. Observations do not state the picture's size, so these allow for one of 120 pixels.
 THUMBNAIL_CELL, BLOCK_SPAN = 8 / 120, 10 / 120
 _SUBPIXEL_BITS = 4
+
+Polygon = tuple[Point, ...]
 
 
 def paint(polygons: Sequence[Sequence[Point]], shape: tuple[int, ...]) -> np.ndarray:
@@ -28,25 +33,51 @@ def paint(polygons: Sequence[Sequence[Point]], shape: tuple[int, ...]) -> np.nda
     return mask.view(bool)
 
 
-@dataclass(frozen=True)
-class Masks:
-    """One camera's privacy masks. False if there are none."""
+def _grown(mask: np.ndarray, pixels: int) -> np.ndarray:
+    square = np.ones((2 * pixels + 1,) * 2, np.uint8)
+    return cv2.dilate(mask.view(np.uint8), square).view(bool) if pixels else mask
 
-    polygons: tuple[tuple[Point, ...], ...] = ()
+
+class Masks(Struct, frozen=True, dict=True):
+    """What is hidden of one camera's picture. False if nothing is."""
+
+    polygons: tuple[Polygon, ...] = ()
+    margin: float = 0.0  # in picture widths, by which the polygons are grown
+    windows: tuple[Polygon, ...] = ()  # all that lies outside any of these is hidden too
 
     @classmethod
     def of(cls, settings: Detect) -> "Masks":
         return cls(tuple(zone.polygon for zone in settings.ignore if zone.blank))
 
     def __bool__(self) -> bool:
-        return bool(self.polygons)
+        return bool(self.polygons or self.windows)
+
+    def moved(self, pose: Pose) -> "Masks":
+        """On the picture of a camera in this pose. What was not in the learned view is hidden."""
+        if pose == HOME or not self:
+            return self
+        windows = (*self.windows, CORNERS)
+        return Masks(
+            tuple(map(pose.points, self.polygons)),
+            self.margin + pose.error,
+            tuple(map(pose.points, windows)),
+        )
+
+    def realigned(self, pose: Pose) -> "Masks":
+        """On a picture that `pose.undo` has made. What the camera no longer sees is hidden."""
+        if pose == HOME:
+            return self
+        windows = (*self.windows, pose.inverse.points(CORNERS))
+        return Masks(self.polygons, self.margin + pose.error, windows)
 
     def pixels(self, shape: tuple[int, ...], within: int = 0) -> np.ndarray:
         """Which pixels of a picture of this shape are hidden, or `within` pixels of one that is."""
         if not self:
             return np.zeros(shape[:2], bool)
-        square = np.ones((2 * (MARGIN + within) + 1,) * 2, np.uint8)
-        return cv2.dilate(paint(self.polygons, shape).view(np.uint8), square).view(bool)
+        hidden = _grown(paint(self.polygons, shape), math.ceil(self.margin * shape[1]))
+        for window in self.windows:
+            hidden |= ~paint([window], shape)
+        return _grown(hidden, MARGIN + within)
 
     def black_out(self, picture: np.ndarray) -> np.ndarray:
         """A copy of the picture, black under the masks."""
@@ -108,3 +139,4 @@ class Masks:
 
 
 NO_MASKS = Masks()
+EVERYTHING = Masks((CORNERS,))

@@ -2,9 +2,12 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from edge.errors import UserError
+from edge.vision.alignment.aligner import Aligner
+from edge.vision.alignment.pose import HOME
 from edge.vision.background import SHAKE_PIXELS, Background, is_repeat
 from edge.vision.blocks import sample_blocks
 from edge.vision.edges import Edges
@@ -27,7 +30,8 @@ class Observer:
     """Frames in; an observation out at each step. It depends on no pixel under the masks."""
 
     def __init__(self, masks: Masks = NO_MASKS) -> None:
-        self._masks = masks
+        self.aligner = Aligner(masks)
+        self._masks, self._pose = masks, HOME  # with what is out of sight in that pose
         self.time = -math.inf  # of the last frame analysed
         self._passed = 0.0  # seconds of frames that were passed over, as repeats or while idle
         self._parts = Parts()
@@ -41,6 +45,8 @@ class Observer:
 
     def reconfigure(self, masks: Masks) -> None:
         """Go on with these masks, and sample the next view for the new detectors."""
+        self.aligner.reconfigure(masks)
+        masks = masks.realigned(self._pose)
         self._masks_changed |= masks != self._masks
         self._masks = masks
         if self._picture.size:
@@ -60,11 +66,14 @@ class Observer:
             raise UserError("a frame must be a 2-D uint8 array of grey levels")
         if not gray.size or not math.isfinite(seconds):
             raise UserError("a frame must have pixels and a finite time")
-        gap, self.time = seconds - self.time, seconds
+        gap = seconds - self.time
         if self._idle and gap > 0 and seconds + gap / 2 < self._step_due:
+            self.time = seconds
             self._passed += gap  # while nothing stirs, one frame for each step is enough
             return None
-        small = reduce(gray, aspect)
+        if (small := self._realigned(reduce(gray, aspect), seconds)) is None:
+            return None
+        self.time = seconds
         if small.shape != self._picture.shape or gap < 0 or self._masks_changed:
             self._start(small, seconds, continued=bool(self._picture.size) and gap > 0)
             return None
@@ -72,7 +81,7 @@ class Observer:
             self._interrupted, self._step_due = False, seconds
             self._views.restart()
             gap = max(gap, LONGEST_GAP)
-        small = small & self._visible if self._masks.polygons else small
+        small = small & self._visible if self._masks else small
         moving = gap < REPEAT_SECONDS and self._edges.count
         if moving and is_repeat(small, self._picture, self._background.change):
             self._passed += gap
@@ -87,6 +96,15 @@ class Observer:
         elapsed, self._step_time = seconds - self._step_time, seconds
         self._step_due = max(self._step_due, seconds - STEP_SECONDS / 2) + STEP_SECONDS
         return self._step(seconds, elapsed)
+
+    def _realigned(self, small: np.ndarray, seconds: float) -> np.ndarray | None:
+        """The picture in the learned view. None while the camera wobbles after a knock."""
+        if (pose := self.aligner.step(small, seconds)) is None:
+            return None
+        if pose is not self._pose:
+            self._pose = pose
+            self.reconfigure(self.aligner.masks)
+        return small if pose is HOME else pose.undo(small, cv2.INTER_NEAREST)
 
     def _start(self, small: np.ndarray, seconds: float, *, continued: bool) -> None:
         """Set up for this size and these masks. A `continued` stream keeps its static regions."""
@@ -130,7 +148,7 @@ class Observer:
             if self._sampled:
                 live = edges.table[: edges.count]
                 observation.blocks = sample_blocks(parts, live, picture, background.picture)
-        return self._strip(observation) if self._masks.polygons else observation
+        return self._strip(observation) if self._masks else observation
 
     def _strip(self, observation: Observation) -> Observation:
         """Leave out what the masks' black has entered: blocks on their edges, and the light."""

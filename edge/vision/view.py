@@ -5,6 +5,7 @@ A thumbnail cell of 0 shows nothing: it is under a privacy mask, or pure black.
 
 import math
 
+import cv2
 import numpy as np
 
 from edge.jit import inlined, kernel
@@ -16,6 +17,7 @@ SAMPLE_SECONDS = 1.0
 REPEAT_SECONDS = 40.0  # between thumbnails of an unchanged view: often enough to follow dusk
 FOLLOW_SECONDS = 12.0  # after a change every sample is passed on, to show whether the change lasts
 ALIKE = 0.5  # two samples of one view have a higher `likeness`, unless half of the view is hidden
+BLANK = 18  # `detail` below which a picture is blank: noise alone has 7 to 16, a scene by day 40
 NOISE_CHANGE = 1.5  # mean grey levels: thumbnails that differ by less are the same view
 MAX_EXPOSURE_CHANGE = 60  # mean grey levels: thumbnails that differ by more are different views
 REFOCUSED = 1.6  # the ratio of two sharpness values from which the view counts as changed
@@ -52,6 +54,13 @@ class Views:
             return _NONE
         self._given, self._given_at = view, seconds
         return view
+
+
+def is_blank(picture: np.ndarray) -> bool:
+    """Whether a grey or BGR picture shows nothing, as in darkness or fog."""
+    small = cv2.resize(picture, (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
+    thumbnail = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
+    return bool(detail(corners(np.maximum(thumbnail, 1))) < BLANK)
 
 
 @kernel

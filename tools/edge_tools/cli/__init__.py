@@ -22,6 +22,7 @@ GROUPS = [
     "devices",
     "updates",
     "missed",
+    "view",
     "arming",
     "hub",
     "users",

@@ -10,7 +10,7 @@ import typer
 from edge.errors import UserError
 
 if TYPE_CHECKING:
-    from edge.fleet.commands import Request
+    from edge.fleet.commands import Request, State
     from edge.mqtt.connection import Connection
     from edge_tools.fleet.home import Home
     from edge_tools.fleet.remote import Remote
@@ -64,11 +64,23 @@ def connect(home: Path, broker: str | None) -> Iterator["Connection"]:
 
 @contextmanager
 def reach(camera: str, home: Path, broker: str | None) -> Iterator["Remote"]:
+    with reach_with_state(camera, home, broker) as (remote, _):
+        yield remote
+
+
+@contextmanager
+def reach_with_state(
+    camera: str, home: Path, broker: str | None
+) -> Iterator[tuple["Remote", "State"]]:
+    from edge.fleet.commands import State
     from edge_tools.fleet.remote import Remote, follow_roster
 
     key = home_at(home).key()
     with connect(home, broker) as connection:
-        yield Remote(connection, key, follow_roster(connection).find_online(camera))
+        roster = follow_roster(connection)
+        target = roster.find_online(camera)
+        state = roster.devices[target.device].states.get(target.camera, State())
+        yield Remote(connection, key, target), state
 
 
 def ask_each(

@@ -51,6 +51,7 @@ class _Index(msgspec.Struct):
 
     fetched: set[str] = set()
     masks: set[str] = set()  # those that have been applied to the folder
+    view: int | None = 0  # the camera's, as in `State`; None if it has put nothing here
     version: int = 1
 
 
@@ -64,7 +65,8 @@ def pull(
 ) -> Pulled:
     """Fetch what the folder has never had, so a pull that was cut off goes on where it stopped.
 
-    With `most`, the folder keeps only that many recordings, evenly from those that the device has.
+    With `most`, the folder keeps only that many recordings, evenly from those that the device has,
+    and none of an earlier view.
     """
     if WHOLE_PICTURE in state.detect.ignore:
         raise UserError(f"{remote.target}: the whole picture is masked")
@@ -72,6 +74,16 @@ def pull(
     present = {path.name for path in folder.glob(f"*{SUFFIX}")}
     index_file = folder / f".pulled-{'+'.join(remote.target)}.json"
     index = _read_index(index_file, stored, present)
+    if index.view not in (None, state.view) and (earlier := index.fetched & present):
+        if not most:
+            raise UserError(
+                f"{folder} has footage from before {remote.target} relearned its view: "
+                "delete it, or pull into another folder"
+            )
+        for name in earlier:
+            (folder / name).unlink()
+        present -= earlier
+    index.view = state.view
     if most:
         stored = {name: stored[name] for name in sorted(sorted(stored, key=_checksum)[:most])}
         dropped = {name for name in present if name not in stored and not name.startswith(EXAMPLES)}
@@ -142,7 +154,7 @@ def _read_index(path: Path, stored: dict[str, int], present: set[str]) -> _Index
         index = decode(path.read_bytes(), _Index)
     except FileNotFoundError:  # files come in order, so any before the newest here were deleted
         newest = max(present & stored.keys(), default="")
-        index = _Index({name for name in stored if name < newest})
+        index = _Index({name for name in stored if name < newest}, view=None)
     except UserError as error:
         raise UserError(f"cannot use {path}; delete it: {error}") from None
     index.fetched |= present & stored.keys()

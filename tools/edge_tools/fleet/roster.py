@@ -4,7 +4,7 @@ import difflib
 import fnmatch
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from edge.errors import UserError
 from edge.fleet.commands import State
 from edge.mqtt import topics
 from edge.mqtt.connection import Incoming
-from edge.mqtt.messages import Health, decode
+from edge.mqtt.messages import CameraHealth, Health, decode
 
 FILTERS = (topics.status("+"), topics.health("+"), topics.state("+", "+"))
 MAX_BYTES = 1 << 20  # of one message; a state holds a camera's areas
@@ -118,6 +118,7 @@ class Device:
         if health and not self.absence():
             lost = health.state == "ok" and not health.view_known
             row["state"] = "view not recognised" if lost else health.state
+            row["state"] += "".join(f", {each}" for each in _view_words(health))
             row["state"] += "" if health.arming == "armed" else f", {health.arming}"
             row["fps"] = f"{health.fps:.1f}"
         if outcome := state.refused or state.accepted:
@@ -180,6 +181,18 @@ class Roster:
         if not self.devices[target.device].online:
             raise UserError(f"{target.device} is offline")
         return target
+
+
+def _view_words(health: CameraHealth) -> Iterator[str]:
+    if moved := health.realigned:
+        across = f"{abs(moved.right):.0%} {'right' if moved.right > 0 else 'left'}"
+        down = f"{abs(moved.down):.0%} {'down' if moved.down > 0 else 'up'}"
+        parts = across, down, f"{abs(moved.degrees):.0f}°"
+        yield f"realigned ({', '.join(part for part in parts if not part.startswith('0'))})"
+    if health.relearning:
+        yield "relearning its view"
+    if not health.masks_confirmed:
+        yield "masks not confirmed"
 
 
 def full_pattern(pattern: str) -> str:

@@ -6,7 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice, takewhile
+
+import numpy as np
 
 from edge.capture.footage import Clip
 from edge.capture.frame import Frame
@@ -28,13 +31,17 @@ def observe(
     """The recordings of one unbroken stream."""
     observer, recorder = Observer(masks), Recorder(name, masks)
     told = None
+
+    def picture(frame: Frame) -> np.ndarray:
+        return observer.aligner.viewpoint.realign(frame.colour(), masks)
+
     for frame in frames:
         if not observer.due(frame.time):
             continue
         if seen := observer.observe(frame.gray, frame.time, aspect=frame.aspect):
             advance(0.0 if told is None else frame.time - told)
             told = frame.time
-            if ended := recorder.add(seen, frame.colour):
+            if ended := recorder.add(seen, partial(picture, frame)):
                 yield ended
     if ended := recorder.finish():
         yield ended

@@ -13,7 +13,17 @@ from werkzeug.exceptions import HTTPException
 from edge.fleet.commands import Counter
 from edge_tools.fleet.remote import Remote
 from edge_tools.fleet.roster import Device, Target
-from edge_tools.hub import activity, alerts_web, arming_web, gaps, search, store, training_web
+from edge_tools.hub import (
+    activity,
+    alerts_web,
+    arming_web,
+    gaps,
+    search,
+    store,
+    training_web,
+    view_web,
+)
+from edge_tools.hub.asking import Asker
 from edge_tools.hub.counts import web as counts
 from edge_tools.hub.database import Database
 from edge_tools.hub.guard import protect
@@ -42,7 +52,9 @@ def make_app(
     app.register_blueprint(notifications.routes(database, notifier))
     app.register_blueprint(training_web.routes(database, intake.roster, training, remote))
     app.register_blueprint(alerts_web.routes(database, intake, remote))
-    app.register_blueprint(arming_web.routes(database, intake.roster, remote))
+    asker = Asker(database, intake.roster, remote)
+    app.register_blueprint(arming_web.routes(asker))
+    app.register_blueprint(view_web.routes(asker))
 
     def describe(error: sqlite3.Error) -> str:
         database.note(error)
@@ -108,7 +120,11 @@ def _shown(device: Device, lost: int, training: TrainingLoop) -> dict[str, Any]:
         "figures": device.figures() + ([f"{lost} alert messages never came"] if lost else []),
         "estimated": not device.health or device.health.watts_estimated,
         "cameras": [
-            {**device.camera_row(name), "training": training.describe(device, name)}
+            {
+                **device.camera_row(name),
+                **view_web.describe(device, name),
+                "training": training.describe(device, name),
+            }
             for name in device.cameras
         ],
     }

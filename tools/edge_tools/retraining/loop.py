@@ -133,7 +133,7 @@ class TrainingLoop:
                     zones = tuple(map(zone_name, state.detect.ignore))
                     seconds = _sample_seconds(device, camera) or 0.0
                     marks = self._marks.get(target, 0.0)
-                    inputs = Inputs(seconds, marks, zones, state.standing_reports())
+                    inputs = Inputs(seconds, marks, zones, state.standing_reports(), state.view)
                     if target not in self._changing and status.is_due(inputs):
                         last = status.result.time if status.result else 0.0
                         yield -1.0 if status.requested else last, target, state, inputs

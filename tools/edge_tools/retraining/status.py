@@ -35,6 +35,7 @@ class Inputs(Struct, frozen=True):
     marks: float  # a checksum
     zones: tuple[str, ...]  # the names of ignore zones and masks
     missed: tuple[int, ...] = ()  # the times of the reports
+    view: int = 0  # changes when the camera relearns it
 
 
 class Status(Struct, frozen=True):
@@ -60,7 +61,8 @@ class Status(Struct, frozen=True):
         last, result = self.inputs, self.result
         if self.requested:
             return True
-        if not (last and result):
+        # After a relearn the camera starts again. Its footage may be reported after its view.
+        if not (last and result) or now.view != last.view or now.seconds < last.seconds / 2:
             return now.seconds >= FIRST_SECONDS
         unfinished = result.outcome in ("failed", "interrupted")
         return (

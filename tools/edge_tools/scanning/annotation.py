@@ -9,13 +9,14 @@ import cv2
 import numpy as np
 
 from edge.alerts.alert import Alert
-from edge.alerts.snapshot import FONT, MAX_WIDTH, MIN_WIDTH, RED, WHITE, blank, draw_alert, pixels
+from edge.alerts.snapshot import FONT, MAX_WIDTH, MIN_WIDTH, RED, WHITE, draw_alert, pixels
 from edge.capture.containers import open_input
 from edge.capture.footage import Clip
 from edge.capture.frame import Frame
 from edge.core.kinds import LABELS
 from edge.errors import UserError
 from edge.pipeline import Pipeline, Result
+from edge.vision.masks import Masks
 from edge.vision.observation import TRACK
 from edge_tools.wording import clock
 
@@ -58,7 +59,8 @@ class AnnotatedVideo:
             self._clip, self._offset = clip, self._next
             self._tracks, self._placed, self._open = np.empty(0, TRACK), [], {}
         self._note(result)
-        colour = blank(frame.colour(), self._pipeline.settings)
+        viewpoint = result.viewpoint or self._pipeline.viewpoint.of_another_frame()
+        colour = viewpoint.conceal(frame.colour(), Masks.of(self._pipeline.settings))
         stream = self._stream = self._stream or self._add_stream(colour, clip.rate)
         canvas = np.zeros((stream.codec_context.height, stream.codec_context.width, 3), np.uint8)
         picture = self._drawn(
@@ -93,10 +95,13 @@ class AnnotatedVideo:
                 self._open.pop(alert.id, None)
 
     def _drawn(self, picture: np.ndarray) -> np.ndarray:
+        pose = self._pipeline.viewpoint.pose
         for line in self._pipeline.settings.lines or ():
-            cv2.polylines(picture, [pixels(line.points, picture)], False, WHITE, 1, cv2.LINE_AA)
+            ends = pixels(pose.points(line.points), picture)
+            cv2.polylines(picture, [ends], False, WHITE, 1, cv2.LINE_AA)
         for track in self._tracks:
-            first, last = pixels(track["box"].reshape(2, 2), picture).tolist()
+            box = pose.box(track["box"].tolist())
+            first, last = pixels([box[:2], box[2:]], picture).tolist()
             cv2.rectangle(picture, first, last, GREEN, 2)
             name = "group" if track["group"] else LABELS[track["label"]] or ""
             corner = first[0], max(first[1] - 4, LINE // 2)

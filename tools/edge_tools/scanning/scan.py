@@ -53,9 +53,9 @@ def track_writer(file: TextIO) -> Watcher:
     rows.writerow(("clip", "time", "id", "label", "left", "top", "right", "bottom"))
 
     def write(clip: Clip, frame: Frame, result: Result) -> None:
-        if result.observation:
+        if result.observation and result.viewpoint:
             for identity, label, box in result.observation.tracks[["id", "label", "box"]].tolist():
-                sides = (f"{side:.4f}" for side in box)
+                sides = (f"{side:.4f}" for side in result.viewpoint.pose.box(box))
                 rows.writerow((as_text(clip.name), frame.time, identity, LABELS[label], *sides))
 
     return write
@@ -103,13 +103,14 @@ def snapshot_writer(folder: Path, settings: Detect) -> Watcher:
     def write(clip: Clip, frame: Frame, result: Result) -> None:
         if frame.time == 0:  # each clip starts there
             lookback.clear()
-        if result.observation:
-            lookback.add(frame, result.observation, settings)
+        if not (result.observation and (viewpoint := result.viewpoint)):
+            return
+        lookback.add(frame, result.observation, settings, viewpoint)
         for alert in result.alerts:
             if alert.end is None:
                 earlier = lookback.pictures(alert)
                 path = folder / f"{file_stem(clip.name)}-{alert.id}.jpg"
-                path.write_bytes(snapshot_with_owner(frame, alert, settings, earlier))
+                path.write_bytes(snapshot_with_owner(frame, alert, settings, earlier, viewpoint))
 
     return write
 

@@ -1,0 +1,1 @@
+"""Follows a camera that is knocked, so that its frames can be put back into the learned view."""

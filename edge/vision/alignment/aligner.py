@@ -1,0 +1,211 @@
+"""Follows one camera's pose from frame to frame, and decides when to realign."""
+
+import math
+from dataclasses import replace
+from itertools import combinations
+
+import cv2
+import numpy as np
+
+from edge.vision.alignment.anchors import SPAN, Anchors
+from edge.vision.alignment.mount import Mount
+from edge.vision.alignment.pose import HOME, MIN_MOVE, Pose
+from edge.vision.alignment.registration import (
+    EDGE,
+    Match,
+    is_plain,
+    locate,
+    similarity,
+    texture_of,
+)
+from edge.vision.alignment.viewpoint import UNMOVED, Viewpoint
+from edge.vision.masks import EVERYTHING, NO_MASKS, Masks
+from edge.vision.view import is_blank
+
+CHECK_SECONDS = 30.0  # between searches while the anchors fit: they follow light and slow sagging
+RETRY_SECONDS = 1.0  # between searches while they do not, after a first burst
+BURST = 10  # searches on consecutive frames: enough for the blur and wobble of a knock
+TRIAL_SECONDS = 1.5  # for which the first picture must last to be the view, and not just noise
+BLOCKED_SECONDS = 120.0  # after which a thing that hides most of the view is part of it
+MAX_REFERENCES = 6
+SAME_LIGHT = 0.5  # the `similarity` below which a picture becomes another reference
+ADOPT_SECONDS = 10.0  # after which a view that is not found is no longer a passing lorry
+MIN_SIDE = 120  # pixels; a smaller picture is enlarged, or its anchors would overlap
+NEAREST = cv2.INTER_NEAREST
+
+
+class Aligner:
+    """Its `viewpoint` is that of the latest frame. No reference shows what is under the masks."""
+
+    def __init__(
+        self, masks: Masks = NO_MASKS, start: Viewpoint = UNMOVED, *, proven: bool = False
+    ) -> None:
+        """With no references to `start` from, the first picture with detail is the view.
+
+        `proven` references come from this camera, and others from a bundle that may be another's.
+        """
+        self.viewpoint = start.of_another_frame()
+        self.mount = Mount(start.pose)
+        self.lost_at: float | None = None  # since when the view has not been found
+        self._left_at = math.inf  # when the camera left the view, if it has
+        self.proven = proven
+        self.view_number = 0  # rises whenever it forgets the view
+        self.masks = NO_MASKS
+        self._anchors: Anchors | None = None
+        self._anchored, self._shift = HOME, (0, 0)  # the anchors' pose, and the shift since then
+        self._check_at = self._retry_at = self._whole_at = self._began_at = -math.inf
+        self._time = -math.inf
+        self._adopting = False
+        self._earlier: Viewpoint | None = None  # before a relearn, with its masks as the cover
+        self.reconfigure(masks)
+
+    def reconfigure(self, masks: Masks) -> None:
+        if masks != self.masks:
+            self.masks, self._check_at = masks, -math.inf
+            blanked = (self._blanked(one.copy(), HOME) for one in self.viewpoint.references)
+            self._change(references=tuple(one for one in blanked if not is_plain(one)))
+        if not masks:
+            self._change(cover=NO_MASKS)
+
+    @property
+    def seconds_away(self) -> float:
+        """For how long the camera has not shown its view. Darkness and fog do not count."""
+        return max(self._time - self._left_at, 0.0)
+
+    def advise(self, tampered: bool, accepted: bool, blank: bool) -> None:
+        """Take the tamper detector's verdict on a frame that is not `in_view`.
+
+        A view that it accepts has faded, is in a new light, or has been adopted. But only an
+        operator can say that masks fit a view that was never seen.
+        """
+        faded = accepted and blank and self.lost_at is not None
+        if faded != self.viewpoint.faded:
+            self._change(faded=faded)
+        if tampered and self.lost_at is not None:
+            self.mount.pose = HOME
+        elif accepted and not self.proven:
+            self._adopting = True
+        elif accepted and not self.masks and self.seconds_away >= ADOPT_SECONDS:
+            self._adopting = True
+            if self.lost_at is None:
+                self._forget()
+
+    def relearn(self) -> None:
+        """Take the next picture as the view. Any masks are then unconfirmed."""
+        self._earlier = replace(self.viewpoint, cover=self.viewpoint.cover or self.masks)
+        self.mount = Mount(HOME)
+        self._forget()
+        self._change(pose=HOME, found=HOME, cover=EVERYTHING if self.masks else NO_MASKS)
+
+    def confirm(self) -> None:
+        """The masks fit what the camera shows now."""
+        if self.seconds_away >= ADOPT_SECONDS:
+            self._forget()
+        self._earlier = None
+        self._change(cover=NO_MASKS)
+
+    def _forget(self) -> None:
+        self.view_number += 1
+        self._anchors, self.proven = None, True
+        self._retry_at, self._left_at = -math.inf, math.inf
+        self._change(references=())
+
+    def step(self, picture: np.ndarray, seconds: float) -> Pose | None:
+        """The pose to realign this reduced frame by. None, to pass it over, just after a knock."""
+        if min(picture.shape) < MIN_SIDE:
+            picture = cv2.resize(picture, None, fx=2, fy=2)
+        lost, anchors = self.lost_at is not None, self._anchors
+        seek = self.lost_at is None or seconds - self.lost_at < RETRY_SECONDS
+        shift = anchors and anchors.shift(picture, self._shift, seek=seek)
+        earlier, self._time = self._time, seconds
+        if shift == self._shift and not lost and earlier < seconds < self._check_at:
+            return None if self.mount.knocked else self.viewpoint.pose
+        if seconds < earlier:
+            self._check_at = self._retry_at = self._whole_at = self._began_at = -math.inf
+            self.lost_at, self._left_at = None, math.inf
+        found = None
+        if shift:
+            (height, width), self._shift = picture.shape, shift
+            found = self._anchored.shifted(shift[0] / width, shift[1] / height, height / width)
+        if seconds >= (self._check_at if shift else self._retry_at):
+            self._retry_at = max(self._retry_at, seconds - BURST * RETRY_SECONDS) + RETRY_SECONDS
+            self._check_at = seconds + CHECK_SECONDS
+            found = self._search(picture, found)
+        if found is None and self.viewpoint.references:
+            self.lost_at = seconds if self.lost_at is None else self.lost_at
+            self.mount.knocked = False
+        else:
+            self.lost_at, found = None, found or self.mount.pose
+            self.mount.update(found, seconds)
+            self._check_at = min(self._check_at, self.mount.due)
+        self._change(pose=self.mount.pose, found=found, faded=self.viewpoint.faded and not found)
+        there = self.viewpoint.in_view or self.viewpoint.faded
+        self._left_at = math.inf if there else min(self._left_at, seconds)
+        return None if self.mount.knocked else self.viewpoint.pose
+
+    def _search(self, picture: np.ndarray, anchored: Pose | None) -> Pose | None:
+        """The picture's pose. `anchored` is what the anchors say, if they fit."""
+        view, texture = self.viewpoint, texture_of(picture)
+        found, adopting, self._adopting = anchored or view.pose, self._adopting, False
+        aspect = len(picture) / picture.shape[1]
+        match = locate(view.references, texture, found, aspect)
+        if match:
+            found = match.pose if _is_news(match, found, anchored) else found
+            if anchored and found.distance(anchored) >= MIN_MOVE:  # the later ones are out of true
+                self._change(references=view.references[: match.reference + 1])
+        elif not anchored:
+            on_trial = (self.lost_at or self._time) - self._began_at < TRIAL_SECONDS
+            if view.references and not (adopting or on_trial):
+                return None
+            if is_plain(self._blanked(texture.copy(), found)):
+                return None
+            if on_trial or not view.references:
+                self._began_at = self._time
+                self._change(references=(), cover=self._cover(texture, aspect))
+        self.proven = True
+        self._anchor(picture, found, match)
+        if not match or match.broad or self._time - self._whole_at >= BLOCKED_SECONDS:
+            self._whole_at = self._time
+            lit = not (self.viewpoint.references and is_blank(picture))  # or it is mostly noise
+            if lit and found.distance(view.pose) < MIN_MOVE:
+                self._remember(self._blanked(found.undo(texture), found))
+        return found
+
+    def _cover(self, texture: np.ndarray, aspect: float) -> Masks:
+        """Of a new view with unconfirmed masks, all but what could be seen of the earlier one."""
+        if not self.viewpoint.cover:
+            return NO_MASKS
+        earlier = self._earlier or UNMOVED
+        match = locate(earlier.references, texture, earlier.pose, aspect)
+        return earlier.cover.moved(match.pose) if match else EVERYTHING
+
+    def _anchor(self, picture: np.ndarray, found: Pose, match: Match | None) -> None:
+        """Choose anchors where the view shows, so not on water or a passing lorry."""
+        hidden = self.masks.moved(found).pixels(picture.shape, SPAN // 2)
+        if match and not match.sure:
+            support = cv2.resize(
+                match.support.view(np.uint8), picture.shape[::-1], None, 0, 0, NEAREST
+            )
+            hidden |= found.inverse.undo(support, NEAREST) == 0
+        self._anchors, self._anchored, self._shift = Anchors(picture, hidden), found, (0, 0)
+
+    def _remember(self, texture: np.ndarray) -> None:
+        """Keep it as a reference, if its light is new."""
+        kept = list(self.viewpoint.references)
+        if all(similarity(one, texture) < SAME_LIGHT for one in kept) and not is_plain(texture):
+            if len(kept) >= MAX_REFERENCES:  # the newer of the two most alike goes
+                pairs = combinations(range(len(kept)), 2)
+                del kept[max(pairs, key=lambda pair: similarity(kept[pair[0]], kept[pair[1]]))[1]]
+            self._change(references=(*kept, texture))
+
+    def _blanked(self, texture: np.ndarray, pose: Pose) -> np.ndarray:
+        texture[self.masks.realigned(pose).pixels(texture.shape, EDGE)] = 0
+        return texture
+
+    def _change(self, **fields: object) -> None:
+        self.viewpoint = replace(self.viewpoint, **fields)  # type: ignore[arg-type]
+
+
+def _is_news(match: Match, expected: Pose, anchored: Pose | None) -> bool:
+    """Whether to believe a match that differs from what was expected. A weak one is rough."""
+    return match.sure or not (anchored or match.pose.distance(expected) < 2 * MIN_MOVE)
