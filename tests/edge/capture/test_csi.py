@@ -63,7 +63,7 @@ def test_frames_come_whole_in_the_sensors_shape_and_the_stop_is_clean(stand_in, 
         "rpicam-vid": ["--mode 1640:1232", "--roi 0,0,1,1", "--lens-position", "--rotation 180"],
         "gst-launch-1.0": [" -e ", "sensor-mode=0", "flip-method=rotate-180"],
     }
-    assert all(option in released.read_text() for option in wanted[program])
+    assert not [option for option in wanted[program] if option not in released.read_text()]
 
 
 def test_a_stop_does_not_wait_for_a_first_frame(stand_in, monkeypatch):

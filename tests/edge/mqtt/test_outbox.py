@@ -226,7 +226,7 @@ def test_a_mistake_in_a_query_is_not_taken_for_damage(path, monkeypatch):
     with closing(Outbox(path, 1)) as outbox:
         outbox.add(message("a", "end"))
         with monkeypatch.context() as mistaken, pytest.raises(sqlite3.OperationalError):
-            mistaken.setattr(store, "SELECT", "SELECT nonsense FROM")
+            mistaken.setattr(store.Store, "unsent", lambda it, *_: it._db.execute("nonsense"))
             outbox.next("alert")
     assert not path.with_suffix(".damaged").exists()
     with closing(Outbox(path, 1)) as outbox:
