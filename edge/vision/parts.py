@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import int32
 
-from edge.core.tables import new_table
+from edge.core.tables import copied
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import WORD, first_bit, low_bits, scratch
 from edge.vision.edges import HISTORY, Edges
@@ -31,6 +31,7 @@ class Parts:
 
     def __init__(self) -> None:
         self._known = np.zeros(2 * MAX_PARTS, KNOWN)
+        self._out = np.zeros(MAX_PARTS, PART)
         self._counts = (0, 1)  # of the rows of `_known` in use, and the next id
 
     def group(
@@ -39,7 +40,7 @@ class Parts:
         """The objects now, `elapsed` seconds after the last call. Marks each edge with its own."""
         if not (edges.count or self._counts[0]):
             return _NONE
-        out = new_table(min(edges.count // MIN_EDGES, MAX_PARTS), PART)
+        out = self._out[: edges.count // MIN_EDGES]
         found, self._counts = _group(
             edges.table[: edges.count],
             edges.clock,
@@ -51,7 +52,7 @@ class Parts:
             elapsed,
             out,
         )
-        return out[:found]
+        return copied(out[:found])
 
 
 @bare

@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from edge.jit import kernel
+from edge.jit import bare, inlined
+from edge.jit.intrinsics import scratch
+from edge.vision.halving import halve_row, square_sum
 
 LONG_SIDE = 320  # pixels, about, of the picture that is analysed
 MIN_SIDE = 64  # a smaller picture is stretched to this, to leave the patches room
-OWN_FACTORS = range(3, 17)  # OpenCV is slow at these, and a square's sum fits 16 bits
+OWN_FACTORS = range(2, 17)  # OpenCV is slow at these, and a square's sum fits 16 bits
 SAME_SHAPE = 0.03  # relative difference in aspect that is only cropping, as of 1088 rows to 1080
 
 
@@ -33,31 +35,55 @@ def _shrink(gray: np.ndarray) -> np.ndarray:
     if shape == gray.shape:
         plain = gray.flags.c_contiguous and gray.flags.writeable  # another kind would compile anew
         return gray if plain else gray.copy()
-    whole = gray[: shape[0] * factor, : shape[1] * factor]
     pitch, step = gray.strides
     if factor in OWN_FACTORS and min(shape) > MIN_SIDE and step == 1 and pitch >= width:
-        # A decoder pads its rows. Seen as one run of bytes they need no copy, and vectorise.
-        pixels = as_strided(gray, ((height - 1) * pitch + width,), (1,), writeable=False)
+        # A decoder may pad its rows. Seen as one run of bytes they need no copy, and vectorise.
+        size = (height - 1) * pitch + width
+        pixels = gray.reshape(size) if pitch == width else as_strided(gray, (size,), (1,))
+        pixels.setflags(write=False)  # either kind would do, but each would be compiled
         small = np.empty(shape, np.uint8)
         _average_squares(pixels, pitch, factor, small)
         return small
+    whole = gray[: shape[0] * factor, : shape[1] * factor]
     return cv2.resize(whole, shape[::-1], interpolation=cv2.INTER_AREA)
 
 
-@kernel
+@inlined
+def _sum_rows(pixels: np.ndarray, pitch: int, rows: int, sums: np.ndarray) -> None:
+    """Sum each column, or each pair of columns if the number of `rows` is even."""
+    sums[:] = 0
+    for row in range(0, rows, 2 - rows % 2):
+        line, below = pixels[row * pitch :], pixels[(row + 1) * pitch :]
+        if rows % 2:
+            for x in range(len(sums)):
+                sums[x] += line[x]
+        else:
+            for x in range(len(sums)):
+                sums[x] += square_sum(line, below, x)
+
+
+@inlined
+def _average_runs(sums: np.ndarray, run: int, share: int, out: np.ndarray) -> None:
+    for x in range(len(out)):
+        total = np.uint32(0)
+        for offset in range(run):
+            total = np.uint32(total + sums[np.uint64(x * run + offset)])
+        out[x] = np.uint32(total * np.uint32(share) + np.uint32(1 << 19)) >> 20
+
+
+@bare
 def _average_squares(pixels: np.ndarray, pitch: int, factor: int, small: np.ndarray) -> None:
-    height, width = small.shape
-    columns, squares = np.empty((2, width * factor), np.uint16)
-    share = (1 << 20) // factor**2
-    for y in range(height):
-        columns[:] = squares[:] = 0
-        for row in range(y * factor, (y + 1) * factor):
-            line = pixels[row * pitch :]
-            for x in range(len(columns)):
-                columns[x] += line[x]
-        for offset in range(factor):  # sums at every place, since that is faster than picking
-            later = columns[offset:]
-            for x in range(len(later)):
-                squares[x] += later[x]
-        for x in range(width):
-            small[y, x] = squares[x * factor] * share + (1 << 19) >> 20
+    run, share = factor if factor % 2 else factor // 2, (1 << 20) // factor**2
+    sums = scratch(small.shape[1] * run, np.uint16)
+    for y in range(len(small)):
+        top = pixels[y * factor * pitch :]
+        if factor == 2:
+            halve_row(top, top[pitch:], small[y], 2)
+            continue
+        _sum_rows(top, pitch, factor, sums)
+        if run == 2:  # only a constant run becomes vector code: these two serve 720p and 1080p
+            _average_runs(sums, 2, share, small[y])
+        elif run == 3:
+            _average_runs(sums, 3, share, small[y])
+        else:
+            _average_runs(sums, run, share, small[y])

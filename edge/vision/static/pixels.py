@@ -9,6 +9,7 @@ from numpy import int16, int32
 
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import scratch
+from edge.vision.halving import halve_row
 
 SAMPLE_SECONDS = 0.6
 STATIC_SAMPLES = 4  # samples for which a pixel must hold its value to be static
@@ -57,10 +58,10 @@ def _padded(width: int) -> int:
 @bare
 def halve(picture: np.ndarray, rows: np.ndarray) -> None:
     for y in range(len(rows)):
-        row, upper, lower = rows[y], picture[2 * y], picture[2 * y + 1]
-        for x in range(picture.shape[1] // 2):
+        row, width = rows[y], picture.shape[1] // 2
+        for x in range(_padded(width)):
             row.last[x] = row.now[x]
-            row.now[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]) >> 2
+        halve_row(picture[2 * y], picture[2 * y + 1], row.now[:width], 0)
 
 
 @inlined

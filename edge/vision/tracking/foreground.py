@@ -11,6 +11,7 @@ from numpy import int16, int32
 
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import scratch
+from edge.vision.halving import halve_row
 from edge.vision.patches import ONE, quantile
 from edge.vision.tracking.geometry import Rect, cells, clamp
 
@@ -82,8 +83,7 @@ def load(picture: np.ndarray, scale: int, layers: Layers) -> Rect:
             for x in range(columns):
                 out[x] = upper[x]
         else:
-            for x in range(columns):
-                out[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]) >> 2
+            halve_row(upper, lower, out[:columns], 0)
         for x in range(BORDER):
             line[x], out[columns + x] = out[0], out[columns - 1]
     return view_of(layers)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.core.tables import new_table
+from edge.core.tables import copied
 from edge.jit import bare
 from edge.jit.intrinsics import scratch
 from edge.vision.background import Background
@@ -37,7 +37,7 @@ class Tracker:
         self._scale = 2 if max(first.shape) > MAX_CELLS_ACROSS else 1
         self.layers = foreground.new_layers(*(side // self._scale for side in first.shape))
         self._runs = new_runs(self.layers)
-        self._table = np.zeros(MAX_TRACKS, STATE)
+        self._table, self._out = np.zeros(MAX_TRACKS, STATE), np.zeros(MAX_TRACKS, TRACK)
         self.tracks = self._table[:0]  # tentative ones too
         self._steps = self._frame = self._shown = self._label_due = 0
         self._skipped = 0.0  # seconds
@@ -70,9 +70,8 @@ class Tracker:
         if next_id != self.next_id or (self._shown and len(self.tracks) and self._label_due <= 0):
             self.next_id, self._label_due = next_id, LABEL_MS
             label(self.tracks)
-        out = new_table(len(self.tracks), TRACK)
-        self._shown = _report(self.tracks, self._view, out)
-        return out[: self._shown]
+        self._shown = _report(self.tracks, self._view, self._out)
+        return copied(self._out[: self._shown])
 
 
 @bare

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from edge.errors import UserError
+from edge.vision import observer
 from edge.vision.observer import Observer
 from edge.vision.reducing import reduce
 from tests.helpers.tiles import HEIGHT, WIDTH, Tile, film, texture
@@ -66,11 +67,25 @@ def test_noise_of_any_size_and_layout_is_taken(shape):
     assert len(observe((frame[::-1, 3:], n / 10) for n, frame in enumerate(noise))) == 4
 
 
-@pytest.mark.parametrize("shape", [(360, 640), (721, 1283), (1080, 1920), (2160, 3840)])
-def test_reducing_averages_whole_squares(shape):
-    picture = cv2.resize(np.uint8(128 + texture(0, (90, 160), 25)), shape[::-1])
-    padded = np.pad(picture, ((0, 0), (0, 37)))[:, :-37]
-    small, factor = reduce(padded), round(shape[1] / 320)
+def test_an_empty_scene_is_analysed_once_a_step_and_a_newcomer_is_not_missed(monkeypatch):
+    analysed = []
+    monkeypatch.setattr(observer, "reduce", lambda gray, _: analysed.append(now) or gray)
+    watcher, seen = Observer(), []
+    for picture, now in film([Tile(4, 100, 150, 40)], 6):
+        if (step := watcher.observe(picture, now)) and len(step.parts):
+            seen.append(now)
+    assert sum(2 <= time < 4 for time in analysed) == 10
+    assert sum(time >= 5 for time in analysed) == 10
+    assert seen[0] < 4.6
+
+
+@pytest.mark.parametrize("padding", [0, 37])
+@pytest.mark.parametrize("factor", [2, 3, 4, 5, 6, 8, 12])
+def test_reducing_averages_whole_squares(factor, padding):
+    shape = 180 * factor + 1, 320 * factor + 1
+    picture = np.random.default_rng(factor).integers(0, 256, shape, np.uint8)
+    picture[: 2 * factor] = 255  # the greatest sums
+    small = reduce(np.pad(picture, ((0, 0), (0, padding)))[:, : shape[1]])
     squares = picture[: 180 * factor, : 320 * factor].reshape(180, factor, 320, factor)
     assert abs(small - squares.mean(axis=(1, 3))).max() <= 1
 
