@@ -1,6 +1,7 @@
-"""The base install under aarch64 emulation: the same alerts from the same bundle, and NEON.
+"""The base install under aarch64 emulation: the same tracks and alerts as here, and NEON.
 
-It needs Debian's qemu-user-static and mmdebstrap. A folder as its argument keeps the downloads.
+It needs Debian's qemu-user-static and mmdebstrap. A folder as its argument keeps the downloads and
+the compiled kernels, which take most of the time.
 """
 
 import json
@@ -8,7 +9,6 @@ import os
 import re
 import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 from tests.soak.common import PROJECT, highway, highway_bundle, run, verdict
@@ -27,22 +27,32 @@ SCAN = """
 import json, platform, sys
 import edge
 from edge.capture.footage import find_clips
-alerts = []
-for clip in find_clips([sys.argv[2]]):
-    pipeline = edge.Pipeline.from_bundle(sys.argv[1])
-    found = [one for f in clip.frames() for one in pipeline.process(f.gray, f.time).alerts]
+alerts, tracks = [], []
+for clip in find_clips(sys.argv[2:]):
+    bundle = "highway" in clip.path.parts
+    pipeline = edge.Pipeline.from_bundle(sys.argv[1]) if bundle else edge.Pipeline()
+    results = [pipeline.process(frame.gray, frame.time) for frame in clip.frames()]
+    found = [one for result in results for one in result.alerts]
     alerts += [(clip.name, one.kind, one.raised, one.end, one.box, one.score)
                for one in [*found, *pipeline.finish()] if one.end is not None]
-print(json.dumps([platform.machine(), alerts]))
+    tracks += [row.tobytes().hex()
+               for result in results if result.observation for row in result.observation.tracks]
+print(json.dumps([platform.machine(), alerts, tracks]))
 """
-# numba cannot show the code of a kernel that it took from its cache, so this run must compile.
+# numba cannot show the code of a cached kernel, so it is made again from the kept LLVM module.
 ASSEMBLY = """
-from edge.vision import background, edges
-for kernel in (edges._follow, background._steady):
-    print(json.dumps([kernel.__name__, kernel.inspect_asm(kernel.signatures[0])]))
+from edge.vision import background, edges, parts, reducing
+from edge.vision.static import pixels
+from edge.vision.tracking import tracker
+reducing.reduce(reducing.np.zeros((1080, 1920), "u1"))
+for kernel in (edges._follow, background._steady, tracker._follow, parts._group, pixels.compare,
+               pixels.update, reducing._average_squares):
+    library = kernel.overloads[kernel.signatures[0]].library
+    assembly = library.codegen._tm.emit_assembly(library._get_module_for_linking())
+    print(json.dumps([f"{kernel.__module__}.{kernel.__name__}", assembly]))
 """
 NEON = re.compile(r"^\s+(\w+)\s.*\bv\d+\.(?:16b|8b|8h|4s)", re.MULTILINE)
-DIFFERENCES = {"uabd", "uabdl", "uabal", "uabdl2", "uabal2"}  # absolute, of many pixels at once
+MIN_NEON = 20  # instructions: more than a few copies would account for
 
 
 def install(folder):
@@ -62,29 +72,27 @@ def install(folder):
 
 
 def main(folder):
-    python, scan = install(folder), (highway_bundle(folder), highway() / "test")
-    here, ours = json.loads(run(sys.executable, "-c", SCAN, *scan))
-    with tempfile.TemporaryDirectory() as cache:
-        base = {"PYTHONPATH": str(folder / "site"), "NUMBA_CACHE_DIR": cache}
-        emulated = {"env": os.environ | base, "cwd": folder}
-        lines = run(*python, "-c", SCAN + ASSEMBLY, *scan, **emulated).splitlines()
-        source = "--source", highway() / "test/speeding.mp4", "--bundle", scan[0]
-        service = folder / "site/bin/edgewatchd", *source, "--state-dir", Path(cache, "state")
-        with tempfile.TemporaryFile("w+") as log:
-            run(*python, *service, stderr=log, **emulated)
-            logged = os.pread(log.fileno(), 1 << 16, 0).decode()
-    (there, theirs), *kernels = map(json.loads, lines)
-    print(f"{here}: {ours}\n{there}: {theirs}")
-    used = {name: Counter(NEON.findall(assembly)) for name, assembly in kernels}
+    python, bundle = install(folder), highway_bundle(folder)
+    scan = bundle, highway() / "test", highway().with_name("campus") / "test"
+    here, alerts, tracks = json.loads(run(sys.executable, "-c", SCAN, *scan))
+    base = {"PYTHONPATH": str(folder / "site"), "NUMBA_CACHE_DIR": str(folder / "kernels")}
+    emulated = {"env": os.environ | base, "cwd": folder}
+    lines = run(*python, "-c", SCAN + ASSEMBLY, *scan, **emulated).splitlines()
+    with tempfile.TemporaryDirectory() as state, tempfile.TemporaryFile("w+") as log:
+        source = "--source", highway() / "test/speeding.mp4", "--bundle", bundle
+        service = folder / "site/bin/edgewatchd", *source, "--state-dir", state
+        run(*python, *service, stderr=log, **emulated)
+        logged = os.pread(log.fileno(), 1 << 16, 0).decode()
+    (there, their_alerts, their_tracks), *kernels = map(json.loads, lines)
+    print(f"{here}: {alerts}\n{there}: {their_alerts}")
+    used = {name: len(NEON.findall(assembly)) for name, assembly in kernels}
     verdict(
         {
             f"{here} beside {there}": (here, there) == ("x86_64", "aarch64"),
-            f"the same {len(ours)} alerts, times, boxes and scores": ours and ours == theirs,
+            f"the same {len(alerts)} alerts, to the score": alerts and alerts == their_alerts,
+            f"the same {len(tracks)} rows of tracks, to the bit": tracks and tracks == their_tracks,
             "edgewatchd raises too_fast there": "new: too_fast" in logged,
-            **{
-                f"{name} has {counts.total()} NEON instructions": DIFFERENCES & counts.keys()
-                for name, counts in used.items()
-            },
+            **{f"{name} has {n} NEON instructions": n >= MIN_NEON for name, n in used.items()},
         }
     )
 
