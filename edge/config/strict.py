@@ -5,6 +5,7 @@ import os
 import re
 import reprlib
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import UnionType
@@ -34,6 +35,7 @@ T = TypeVar("T")
 
 
 def read_toml(path: Path, *, missing_ok: bool = False) -> dict[str, Any]:
+    text = ""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
@@ -54,7 +56,16 @@ def read_toml(path: Path, *, missing_ok: bool = False) -> dict[str, Any]:
     except RecursionError:
         raise UserError(f"{path} is nested too deeply") from None
     except ValueError as error:
-        raise UserError(f"{path} is not valid TOML: {error}") from None
+        raise UserError(f"{path} is not valid TOML: {error}{_look_alike(text, error)}") from None
+
+
+def _look_alike(text: str, error: ValueError) -> str:
+    """Names the typographic space, quote or dash at the fault, as text that was pasted may have."""
+    if place := re.search(r"at line (\d+), column (\d+)", str(error)):
+        sign = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not sign.isascii() and unicodedata.category(sign) in ("Zs", "Cf", "Pi", "Pf", "Pd"):
+            return f", at a {unicodedata.name(sign).lower()}: type that part again"
+    return ""
 
 
 def _check_values(value: Any, where: str) -> None:

@@ -122,6 +122,8 @@ def test_a_file_that_is_no_password_file_is_refused_quickly(load):
         ('detect.rules.turn = "up dwon"', "dwon"),
         ("version = 2\nnovelty = 1", "version 2 needs a newer edgewatch"),
         ("[detect", "is not valid TOML"),
+        ('\ndevice =\xa0"a"', "at a no-break space"),
+        ("device = \u201ca\u201d", "at a left double quotation mark"),
         pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
         ('state_dir = "~nouser/x"', "no home folder for ~nouser"),
         ('state_dir = "a\\u0000b"', "state_dir: the text holds a NUL"),

@@ -44,6 +44,11 @@ def test_thousands_may_be_grouped_where_the_meaning_is_plain(read, time):
     assert read("clip;start;end;kind\nb;1,125;1\xa0260;")[0] == Label("b.mp4", 1.125, 1260)
 
 
+def test_a_box_may_have_full_width_digits(read):
+    [label] = read("clip,start,end,kind,left,top,right,bottom\nb,1,2,any,０．５,0,1,1")  # noqa: RUF001
+    assert label.box == (0.5, 0, 1, 1)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

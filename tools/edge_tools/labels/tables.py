@@ -34,7 +34,7 @@ class Row:
         return self.cells.get(column, "")
 
     def seconds(self, column: str) -> float:
-        text = unicodedata.normalize("NFKC", self.text(column))  # full-width digits, hard spaces
+        text = self._digits(column)
         if (either := AMBIGUOUS.fullmatch(text)) and either[1] in self.thousands:
             raise self.fault(f"{column} {text!r} is ambiguous: write a time as 1260 or 21:00")
         plain = re.sub(r"(?<=\d)[' ](?=\d{3}\b)", "", text)
@@ -46,10 +46,13 @@ class Row:
         return round(int(parts[1] or 0) * 3600 + int(parts[2] or 0) * 60 + _number(parts[3]), 6)
 
     def fraction(self, column: str) -> float:
-        text = self.text(column)
+        text = self._digits(column)
         if not re.fullmatch(NUMBER, text, re.IGNORECASE) or _number(text) > 1:
             raise self.fault(f"{column} is {text!r}: write a fraction of the picture, 0 to 1")
         return _number(text)
+
+    def _digits(self, column: str) -> str:
+        return unicodedata.normalize("NFKC", self.text(column))  # full-width digits, hard spaces
 
 
 def read_rows(path: Path, columns: Sequence[str]) -> list[Row]:
