@@ -107,7 +107,8 @@ def make_app(
         return Response(describe(error), 503, mimetype="text/plain")
 
     @app.errorhandler(msgspec.DecodeError)
-    def malformed(error: msgspec.DecodeError) -> Response:
+    @app.errorhandler(RecursionError)  # from JSON that is nested too deeply
+    def malformed(error: Exception) -> Response:
         return Response(str(error), 400, mimetype="text/plain")
 
     return app

@@ -102,6 +102,19 @@ def test_only_shapes_and_rules_can_be_changed_and_only_one_by_one(yard):
     assert not yard.actions()
 
 
+@pytest.mark.parametrize(
+    "after",
+    [b"[" * 100_000, b"1e999", b"9" * 5000, b'"\xff"', b'"\\ud800"', b"[[[1]]]", b'""'],
+    ids=lambda after: repr(after[:8]),
+)
+def test_a_malformed_change_is_refused_in_one_line(yard, after):
+    body = b'{"changes": {"rules.new": {"after": %b}}}' % after
+    for action in ("check", "settings", "preview"):
+        path = f"/api/cameras/gate/yard/{action}"
+        answer = yard.hub.app.test_client().post(path, data=body, content_type="application/json")
+        assert answer.status_code in (400, 409) and 0 < len(answer.text) < 300
+
+
 def test_a_second_operator_cannot_overwrite_the_first_but_can_change_something_else(yard):
     seen = yard.entries["rules.u_turn"]
     confirmed(yard, post(yard.hub, "settings", {"rules.u_turn": {"before": seen, "after": "up"}}))
