@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from edge.config.detect import Rule
 from edge.config.patch import Patch
 from edge.fleet.updates import Updates
-from edge_tools.hub import guard
+from edge_tools.hub import guard, store
 from edge_tools.hub.users import User
 from tests.helpers.control_room import MARKUP, button, one_screen, press_at
-from tests.helpers.fleet import ask
+from tests.helpers.fleet import alert_message, ask
 from tests.helpers.peers import wait_for
 from tests.helpers.watched_yard import PATH
 
@@ -251,3 +251,25 @@ def test_a_viewer_sees_all_and_can_change_nothing(page, yard, monkeypatch):
     page.keyboard.press("Delete")
     expect(page.locator(".not-saved:visible, .handle")).to_have_count(0)
     expect(page.locator("#camera button:visible")).to_have_count(2)  # the two rows
+
+
+@one_screen
+def test_the_figures_show_and_a_moved_camera_is_relearned_and_retrained(view, yard, shoot):
+    yard.push(Patch({"mask.new": {"polygon": PATH, "blank": True}}))
+    with yard.hub.database.writing() as sql:
+        sql.execute("DELETE FROM alerts")
+        for number, verdict in enumerate(("false", "real", "real", "real", None), 1):
+            store.add_alert(sql, alert_message(number))
+            sql.execute("UPDATE alerts SET verdict = ? WHERE id = ?", (verdict, f"a{number}"))
+    view.reload()
+    expect(view.locator("#false-share")).to_contain_text("25%1 of 4 marked alerts")
+    expect(button(view, "Retrain")).to_be_disabled()
+    button(view, "Relearn").click()
+    expect(view.locator("#readiness b")).to_have_text("Learning")
+    expect(view.locator("#unconfirmed")).to_be_visible()
+    shoot("unconfirmed.png")
+    button(view, "Confirm masks").click()
+    expect(view.locator("#unconfirmed")).to_be_hidden()
+    button(view, "Retrain").click()
+    expect(view.locator("#learning")).to_contain_text("The hub will train this camera next.")
+    assert len(view.asked) == 2 and len(yard.actions()) == 3

@@ -33,7 +33,13 @@ export function turnToCamera() {
   $("#no-cameras").hidden = wanted ? Boolean(open) : cameras.length > 0;
   $("#camera-list").hidden = Boolean(open);
   $("#camera").hidden = !open;
-  reconcile($("#camera-list"), cameras, (camera) => camera.id, createLink, (link, camera) => showState($(".camera-state", link), camera));
+  reconcile(
+    $("#camera-list"),
+    cameras,
+    (camera) => camera.id,
+    createLink,
+    (link, camera) => showState($(".camera-state", link), camera),
+  );
   if (open) {
     setText($("#camera-name"), open.id);
     showState($("#camera-state"), open);
@@ -49,5 +55,5 @@ function createLink(camera) {
 
 function showState(node, { state }) {
   setText(node, state.replace(/^ok\b/, "watching"));
-  node.classList.toggle("bad", state !== "ok");
+  node.classList.toggle("bad", !/^ok(, realigned \([^)]*\))?$/.test(state));
 }

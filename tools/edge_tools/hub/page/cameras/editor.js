@@ -1,5 +1,6 @@
-// The parts of one camera's view. Each paints itself from the draft, and none calls another.
+// The parts of one camera's view. Each paints itself from the draft.
 
+import "./commands.js";
 import "./gestures.js";
 import "./learning.js";
 import "./live.js";

@@ -43,13 +43,26 @@ function finish() {
 // One drag makes a line or a rectangle. Taps put corners.
 function drawing(start) {
   const [left, top] = snapped(start);
-  const spanned = ([x, y]) => (draft.tool === "lines" ? [[left, top], [x, y]] : [[left, top], [x, top], [x, y], [left, y]]);
+  const spanned = ([x, y]) =>
+    draft.tool === "lines"
+      ? [
+          [left, top],
+          [x, y],
+        ]
+      : [
+          [left, top],
+          [x, top],
+          [x, y],
+          [left, y],
+        ];
   return {
     drag: (place) => paintSketch(sketch.length ? [...sketch, snapped(place)] : spanned(snapped(place))),
     release(place, dragged) {
       const corners = spanned(snapped(place));
-      const isWhole = dragged && !sketch.length && corners.every((one, at) => pixelsApart(one, corners.at(at - 1)) > DRAG_PIXELS);
-      const closes = sketch.length && [sketch[0], sketch.at(-1)].some((corner) => pixelsApart(corner, place) < NEAR_PIXELS);
+      const isWhole =
+        dragged && !sketch.length && corners.every((one, at) => pixelsApart(one, corners.at(at - 1)) > DRAG_PIXELS);
+      const closes =
+        sketch.length && [sketch[0], sketch.at(-1)].some((corner) => pixelsApart(corner, place) < NEAR_PIXELS);
       if (isWhole) sketch = corners;
       else if (!closes) sketch.push(snapped(place));
       if (isWhole || closes || draft.tool === "lines") finish();
@@ -85,7 +98,10 @@ function moving(name, start, pointerType) {
         const all = corners.map((corner) => corner[axis]);
         return Math.min(Math.max(place[axis] - start[axis], -Math.min(...all)), 1 - Math.max(...all));
       });
-      setCorners(name, corners.map((corner) => corner.map((at, axis) => rounded(at + shift[axis]))));
+      setCorners(
+        name,
+        corners.map((corner) => corner.map((at, axis) => rounded(at + shift[axis]))),
+      );
       update({ shape: name });
     },
     release: () => (draft.shape = name ?? null),

@@ -27,7 +27,13 @@ function paint() {
   const age = feed.at && (Date.now() - feed.at) / 1000;
   const isLive = Boolean(feed.at) && age < STALE_SECONDS && !feed.problem;
   const state = feed.isStill ? "still" : isLive ? "live" : feed.at ? "stale" : feed.problem ? "none" : "waiting";
-  const badge = { still: "Your picture, not live", live: "Live", stale: "Not live", none: "No picture", waiting: "Connecting…" };
+  const badge = {
+    still: "Your picture, not live",
+    live: "Live",
+    stale: "Not live",
+    none: "No picture",
+    waiting: "Connecting…",
+  };
   const old = state === "stale" && `This picture is ${duration(age)} old.`;
   $("#stage").dataset.state = state;
   setText($("#live-badge"), badge[state]);

@@ -14,7 +14,12 @@ const [button, verdict, list] = [$("#try-rule"), $("#preview-verdict"), $("#prev
 let preview = {}; // `of`, and then `found` or `problem`. `chosen` is the hit that stands out
 
 // A preview is shown only while all that it depends on is unchanged.
-const subject = () => JSON.stringify([draft.path, draft.rule, ...[draft.rule, "time_zone", ...draft.names(...KINDS)].map((name) => draft.get(name))]);
+const subject = () =>
+  JSON.stringify([
+    draft.path,
+    draft.rule,
+    ...[draft.rule, "time_zone", ...draft.names(...KINDS)].map((name) => draft.get(name)),
+  ]);
 
 button.onclick = async () => {
   const own = (preview = { of: subject(), waiting: true });
@@ -52,8 +57,20 @@ function inSentences({ count: alerts, since, until, hits }) {
 
 function outline(hit) {
   const [left, top, right, bottom] = hit.box;
-  const box = svg("polygon", { points: pointList([[left, top], [right, top], [right, bottom], [left, bottom]]) });
-  return svg("g", { class: hit === preview.chosen ? "hit chosen" : "hit" }, svg("polyline", { points: pointList(hit.trail) }), box);
+  const box = svg("polygon", {
+    points: pointList([
+      [left, top],
+      [right, top],
+      [right, bottom],
+      [left, bottom],
+    ]),
+  });
+  return svg(
+    "g",
+    { class: hit === preview.chosen ? "hit chosen" : "hit" },
+    svg("polyline", { points: pointList(hit.trail) }),
+    box,
+  );
 }
 
 onDraft(() => {

@@ -17,7 +17,14 @@ function offer(select, values, caption) {
 // Show the fields that this kind of rule needs, with their choices.
 function adapt() {
   const does = fields.does.value;
-  const needed = { who: does !== "text", where: does !== "text", way: does === "cross", time: isTimed(does), when: does === "text", zone: fields.schedule.value };
+  const needed = {
+    who: does !== "text",
+    where: does !== "text",
+    way: does === "cross",
+    time: isTimed(does),
+    when: does === "text",
+    zone: fields.schedule.value,
+  };
   for (const label of $$("[data-field]", form)) label.hidden = !needed[label.dataset.field];
   offer(fields.where, placesFor(does), ownName);
   const ways = does === "cross" && fields.where.value ? waysAcross(fields.where.value) : [];
@@ -65,7 +72,12 @@ $("#add-rule").onclick = () => {
 // A new rule is named after its title when its form closes. Alerts carry the name, so a saved one stays.
 function nameNewRules() {
   for (const old of draft.names("rules").filter((name) => !(name in draft.saved) && name !== draft.rule)) {
-    const own = fullRule(old).title?.toLowerCase().replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").trim().slice(0, 70).replaceAll(" ", "_");
+    const own = fullRule(old)
+      .title?.toLowerCase()
+      .replace(/[^\p{L}\p{M}\p{N}]+/gu, " ")
+      .trim()
+      .slice(0, 70)
+      .replaceAll(" ", "_");
     if (!own || ownName(old).startsWith(own)) continue;
     draft.set(draft.unused(`rules.${own}`), draft.get(old));
     draft.set(old, null);
@@ -91,10 +103,14 @@ onDraft(() => {
   const names = draft.names("rules");
   showList($("#rule-list"), form, names, "rule", describe);
   const hasPlaces = draft.names("areas", "lines").length > 0;
-  setText($("#no-rules"), names.length || !draft.saved ? "" : `None yet.${mayEdit() && !hasPlaces ? " Draw an area or a line first." : ""}`);
+  setText(
+    $("#no-rules"),
+    names.length || !draft.saved ? "" : `None yet.${mayEdit() && !hasPlaces ? " Draw an area or a line first." : ""}`,
+  );
   $("#add-rule").disabled = !mayEdit();
   $("fieldset", form).disabled = !mayEdit();
-  for (const option of fields.does.options) option.disabled = option.value !== "text" && !placesFor(option.value).length;
+  for (const option of fields.does.options)
+    option.disabled = option.value !== "text" && !placesFor(option.value).length;
   if (!draft.rule) return (shown = {});
   if (shown.name !== draft.rule || !isSame(shown.value, draft.get(draft.rule))) fill(fullRule(draft.rule));
   else adapt();

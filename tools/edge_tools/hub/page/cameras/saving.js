@@ -55,8 +55,13 @@ function follow(own, outcomes) {
 
 function maskWarning() {
   const masks = [...draft.changes].filter(([name]) => kindOf(name) === "mask").map(([, change]) => change);
-  const uncovers = masks.some((change) => change.before) && "What a moved or deleted privacy mask hid will be seen and recorded again.";
-  const erases = masks.some((change) => change.after) && "What is under a new privacy mask is erased for good from the clips and footage on the box.";
+  const uncovers =
+    masks.some((change) => change.before) &&
+    "What a moved or deleted privacy mask hid will be seen and recorded again.";
+  const erases =
+    masks.some((change) => change.after) &&
+    "What is under a new privacy mask is erased for good from the clips and footage on the box, " +
+      "and after a day from the hub's snapshots.";
   return [uncovers, erases].filter(Boolean).join("\n\n");
 }
 
@@ -66,7 +71,10 @@ $("#save").onclick = async () => {
   const [own, changes] = [draft, new Map(draft.changes)];
   try {
     const { message } = await own.post("settings", {}, SAVE_MS);
-    const { entries, outcomes } = await read(`${own.path}/settings`).catch(() => ({ entries: own.saved, outcomes: [] }));
+    const { entries, outcomes } = await read(`${own.path}/settings`).catch(() => ({
+      entries: own.saved,
+      outcomes: [],
+    }));
     Object.assign(own, { saved: entries, sent: { message, changes, result: "waiting" } });
     follow(own, outcomes);
   } catch (error) {
@@ -113,7 +121,8 @@ function status(conflicts) {
   if (draft.tool) return [HINTS[draft.tool]];
   if (draft.saving) return ["Saving…"];
   if (labels.length) return [`Somebody else has changed the ${labels.join(", ")} meanwhile.`, "bad"];
-  if (draft.problem ?? checked.problem ?? draft.unread) return [draft.problem ?? checked.problem ?? draft.unread, "bad"];
+  if (draft.problem ?? checked.problem ?? draft.unread)
+    return [draft.problem ?? checked.problem ?? draft.unread, "bad"];
   if (checked.warnings?.length) return [`With this change, ${checked.warnings.join("; ")}.`, "bad"];
   if (sent && (changes.size ? [...changes].every(([name, one]) => sent.changes.get(name) === one) : !draft.shape)) {
     const [words, tone] = OUTCOMES[sent.result];

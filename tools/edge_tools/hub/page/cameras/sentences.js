@@ -13,8 +13,15 @@ export const placesFor = (does) => draft.names(does === "cross" ? "lines" : "are
 export const fullRule = (name) => (typeof draft.get(name) === "string" ? { when: draft.get(name) } : draft.get(name));
 
 // The same for `Exit lane`, `"exit_lane"` and `exit-lane`, as in rules.
-export const plain = (name) => name.replace(/^["']|["']$/g, "").trim().toLowerCase().normalize().replace(/[\s_-]+/g, "-");
-const quoted = (name) => (/^[\w-]+$/.test(name) && !KEYWORD.test(plain(name)) ? name : name.includes('"') ? `'${name}'` : `"${name}"`);
+export const plain = (name) =>
+  name
+    .replace(/^["']|["']$/g, "")
+    .trim()
+    .toLowerCase()
+    .normalize()
+    .replace(/[\s_-]+/g, "-");
+const quoted = (name) =>
+  /^[\w-]+$/.test(name) && !KEYWORD.test(plain(name)) ? name : name.includes('"') ? `'${name}'` : `"${name}"`;
 
 export function toText({ who, does, where, way, time, unit }) {
   const ending = does === "cross" ? way : isTimed(does) && Number(time) && `for ${time}${unit}`;
@@ -37,11 +44,14 @@ function withMentions(text, shape, replacement) {
     const isLine = before === "cross";
     const isName = isLine || BEFORE_AREA.includes(before) || !KEYWORD.test(token.toLowerCase());
     before = token.toLowerCase();
-    return isName && isLine === (kindOf(shape) === "lines") && plain(token) === plain(ownName(shape)) ? replacement : token;
+    return isName && isLine === (kindOf(shape) === "lines") && plain(token) === plain(ownName(shape))
+      ? replacement
+      : token;
   });
 }
 
-export const rulesNaming = (shape) => draft.names("rules").filter((name) => withMentions(fullRule(name).when, shape, "") !== fullRule(name).when);
+export const rulesNaming = (shape) =>
+  draft.names("rules").filter((name) => withMentions(fullRule(name).when, shape, "") !== fullRule(name).when);
 
 export function renameInRules(shape, newName) {
   for (const name of rulesNaming(shape)) {

@@ -31,7 +31,8 @@ function rename(old, own) {
 
 function remove() {
   const [rule] = hasName(draft.shape) ? rulesNaming(draft.shape) : [];
-  if (rule) return update({ problem: `The rule ${ownName(rule)} uses ${ownName(draft.shape)}. Change or delete it first.` });
+  if (rule)
+    return update({ problem: `The rule ${ownName(rule)} uses ${ownName(draft.shape)}. Change or delete it first.` });
   draft.set(draft.shape, null);
   update();
 }

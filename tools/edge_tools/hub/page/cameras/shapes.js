@@ -3,7 +3,14 @@
 import { draft, kindOf, ownName } from "./draft.js";
 
 export const KINDS = ["areas", "lines", "mask", "ignore"];
-const NOUNS = { areas: "Area", lines: "Line", mask: "Privacy mask", ignore: "Ignored zone", rules: "Rule", time_zone: "Time zone" };
+const NOUNS = {
+  areas: "Area",
+  lines: "Line",
+  mask: "Privacy mask",
+  ignore: "Ignored zone",
+  rules: "Rule",
+  time_zone: "Time zone",
+};
 
 export const nounOf = (name) => NOUNS[kindOf(name)];
 export const hasName = (name) => ["areas", "lines", "rules"].includes(kindOf(name));
