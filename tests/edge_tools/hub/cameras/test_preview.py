@@ -37,7 +37,7 @@ def minute(number, arrives):
 class Shelf:
     """Answers as a camera with these recent recordings."""
 
-    target, patience = YARD, 1e6
+    target = YARD
 
     def __init__(self, *files):
         self.files, self.sent, self.tracks = dict(files), [], RecentTracks()
@@ -51,9 +51,7 @@ class Shelf:
     def preview(self, rule, masks=(), clock_error=0.0):
         settings = Detect(areas=(BAY,), rules={"r": rule, "other": "right"}, time_zone="UTC")
         job = Job(None, None, YARD, settings, masks, "r", clock_error)
-        return replay.replay(
-            job, *self.tracks.latest(self, masks, time.monotonic() + self.patience)
-        )
+        return replay.preview(job, self, self.tracks)
 
 
 @pytest.mark.parametrize("block", [1, 30])
@@ -70,7 +68,17 @@ def test_a_stay_is_timed_across_recordings_and_blocks_but_not_across_a_gap(monke
 
 def test_a_schedule_goes_by_when_the_footage_was_seen():
     shelf, rule = Shelf(minute(0, 30)), Rule("enter bay", schedule="12:00-13:00")
-    assert [shelf.preview(rule, clock_error=error).count for error in (0, 3600)] == [1, 0]
+    assert shelf.preview(rule).count == 1
+    with pytest.raises(UserError, match="while this rule is on schedule"):
+        shelf.preview(rule, clock_error=3600)
+
+
+def test_only_the_schedules_hours_are_fetched_with_the_stay_that_leads_into_them(monkeypatch):
+    monkeypatch.setattr(replay, "LEAD_MINUTES", 0)
+    shelf = Shelf(*(minute(number, 210) for number in range(8)))
+    found = shelf.preview(Rule("in bay for 100s", schedule="12:05-12:06"))
+    assert (found.count, found.since, sorted(shelf.sent)) == (1, NOON, list(shelf.files)[2:6])
+    assert found.hits[0].time == pytest.approx(NOON + 310, abs=1)
 
 
 def test_nothing_under_a_mask_is_shown_even_if_it_was_fetched_before_the_mask():
@@ -81,7 +89,7 @@ def test_nothing_under_a_mask_is_shown_even_if_it_was_fetched_before_the_mask():
 
 
 @pytest.mark.parametrize(
-    "limit", [(tracks, "MAX_ROWS"), (tracks, "MAX_BYTES"), (Shelf, "patience")]
+    "limit", [(tracks, "MAX_ROWS"), (tracks, "MAX_BYTES"), (replay, "FETCH_SECONDS")]
 )
 def test_at_a_limit_the_newest_footage_is_tried_and_named(monkeypatch, limit):
     monkeypatch.setattr(*limit, 0)

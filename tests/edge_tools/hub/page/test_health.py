@@ -95,7 +95,7 @@ def test_a_camera_shows_its_forecast_and_its_last_training(page, room, monkeypat
     page.locator("summary").click()
     shown = page.locator(".training")
     expect(shown).to_contain_text(
-        "Not ready. Too short. Next: Add more. Trained by the hub. "
+        "Not ready. Too short. Next: Add more. The hub trains it. "
         "Alerts a day: about 2 (0 to 31). It holds 10 min"
     )
     expect(shown).to_contain_text(f"held back. It is noisier. {MARKUP}")

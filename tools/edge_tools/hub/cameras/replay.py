@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import get_args
 
 import msgspec
@@ -17,6 +18,7 @@ from msgspec.structs import replace
 from edge.config.detect import DetectorName
 from edge.config.patch import with_masks
 from edge.config.rules import compile_rules
+from edge.config.schedule import Schedules
 from edge.errors import UserError
 from edge.formats.recording import SECONDS
 from edge.mqtt.connection import Connection
@@ -24,7 +26,7 @@ from edge.pipeline import Pipeline
 from edge.vision.observation import BREAK_SECONDS
 from edge_tools.fleet.remote import Remote
 from edge_tools.hub.cameras.preview import Failure, Hit, Job, Preview
-from edge_tools.hub.cameras.tracks import Minute, RecentTracks
+from edge_tools.hub.cameras.tracks import Minute, RecentTracks, Spans
 
 # From when the page asked. After each, the work goes on with the footage that it has reached.
 FETCH_SECONDS, REPLAY_SECONDS = 20.0, 40.0
@@ -33,16 +35,42 @@ LEAD_MINUTES = 2  # before a block, besides the rule's own time: for an object's
 MAX_HITS = 50
 
 
-def replay(job: Job, minutes: list[Minute], since: float) -> Preview:
+def preview(job: Job, remote: Remote, tracks: RecentTracks) -> Preview:
+    deadline = job.asked + FETCH_SECONDS
+    return _replay(job, *tracks.latest(remote, job.masks, partial(_scheduled, job), deadline))
+
+
+def _lead_minutes(job: Job) -> int:
+    """How much footage before an alert can bear on it."""
+    wait = compile_rules(job.settings)[job.rule].sentence.seconds
+    return LEAD_MINUTES + math.ceil(wait / SECONDS)
+
+
+def _scheduled(job: Job, spans: Spans) -> list[str]:
+    """The recordings that matter, so that a busy day cannot crowd out a night rule's hours."""
+    if not (spans and (schedules := Schedules.of(job.settings))):
+        return list(spans)
+    names, needed_after, lead = [], math.inf, _lead_minutes(job) * SECONDS
+    for name, (began, ended) in spans.items():
+        if any(schedules.allows(at + job.clock_error, "rule", job.rule) for at in (began, ended)):
+            needed_after = began - lead
+        if ended > needed_after:
+            names.append(name)
+    if not names:
+        raise UserError(
+            f"{job.target} holds no footage in which anything moves while this rule is on schedule"
+        )
+    return names
+
+
+def _replay(job: Job, minutes: list[Minute], since: float) -> Preview:
     """In blocks, newest first, so that it is the oldest footage that a slow machine leaves out."""
     settings = with_masks(job.settings, job.masks)
     others_off = {name: False for name in get_args(DetectorName) if name != "rules"}
     rules, detectors = {job.rule: settings.rules[job.rule]}, settings.detectors | others_off
     pipeline = Pipeline(None, replace(settings, rules=rules, detectors=detectors))
-    wait = compile_rules(pipeline.settings)[job.rule].sentence.seconds
-    lead = LEAD_MINUTES + math.ceil(wait / SECONDS)
     hits: list[Hit] = []
-    count, end = 0, len(minutes)
+    count, end, lead = 0, len(minutes), _lead_minutes(job)
     while end:
         start = max(end - max(BLOCK_MINUTES, lead), 0)
         first = max(start - lead, 0)
@@ -71,9 +99,7 @@ def _raised(pipeline: Pipeline, minutes: list[Minute], clock_error: float) -> It
 def answer(job: Job, tracks: RecentTracks) -> Preview | Failure:
     try:
         with Connection(job.broker) as connection:
-            remote = Remote(connection, job.home.key(), job.target)
-            minutes, since = tracks.latest(remote, job.masks, job.asked + FETCH_SECONDS)
-        return replay(job, minutes, since)
+            return preview(job, Remote(connection, job.home.key(), job.target), tracks)
     except (UserError, OSError) as error:
         return Failure(str(error))
 

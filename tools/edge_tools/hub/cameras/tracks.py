@@ -1,7 +1,7 @@
 """A camera's recent tracks, fetched for previews and kept in memory within a budget."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import accumulate, takewhile
 from typing import NamedTuple
@@ -19,6 +19,8 @@ from edge_tools.fleet.remote import Remote
 # The newest recordings are taken until one of these is reached.
 MAX_BYTES = 30e6  # over the camera's link, which may be metered
 MAX_ROWS = 400_000  # of tracks and steps: 15 MB, and about ten seconds of replay
+
+Spans = dict[str, tuple[float, float]]  # when each recording began and ended, newest first
 
 
 class Minute(NamedTuple):
@@ -53,15 +55,19 @@ class RecentTracks:
         self._held: dict[str, Minute] = {}
 
     def latest(
-        self, remote: Remote, masks: tuple[Ignore, ...], deadline: float
+        self,
+        remote: Remote,
+        masks: tuple[Ignore, ...],
+        choose: Callable[[Spans], list[str]],
+        deadline: float,
     ) -> tuple[list[Minute], float]:
-        """The minutes in which anything was seen, oldest first, and since when they are all.
+        """The chosen minutes, oldest first, and since when they are all.
 
         What was fetched under other `masks` is forgotten.
         """
         sizes = listing(remote, "recent")
         spans = {name: span for name in sorted(sizes, reverse=True) if (span := span_of(name))}
-        names = _within(list(spans), sizes, MAX_BYTES)
+        names = _within(chosen := choose(spans), sizes, MAX_BYTES)
         same, self._source = self._source == (remote.target, masks), (remote.target, masks)
         held = self._held = {one: self._held[one] for one in names if same and one in self._held}
         for name, data in fetched(remote, "recent", [one for one in names if one not in held]):
@@ -76,8 +82,8 @@ class RecentTracks:
         self._held = {name: held[name] for name in reversed(names) if name in held}
         if not self._held:
             raise UserError(f"{remote.target} holds no footage in which anything moves")
-        left_out = list(spans)[len(names) :]
-        since = spans[left_out[0]][1] if left_out else spans[names[-1]][0]
+        left_out = chosen[len(names) :]
+        since = spans[left_out[0]][1] if left_out else min(spans.values())[0]
         return list(self._held.values()), since
 
 

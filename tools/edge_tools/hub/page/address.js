@@ -6,4 +6,5 @@ export function address() {
 }
 
 export const alertsAddress = (query) => `#alerts?${new URLSearchParams(query)}`.replace(/\?$/, "");
+export const cameraApi = (id) => `api/cameras/${id.split("/").map(encodeURIComponent).join("/")}`;
 export const cameraAddress = (id) => `#cameras?camera=${encodeURIComponent(id).replace("%2F", "/")}`;

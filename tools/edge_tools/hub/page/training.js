@@ -6,7 +6,7 @@ export function trainingText({ automatic, sample_seconds: seconds, readiness, fo
   return [
     // A ready bundle's next step is to be put on the camera, where this one is.
     readiness && (readiness.ready ? `Ready. ${readiness.reason}` : `Not ready. ${readiness.reason} Next: ${readiness.next_step}`),
-    automatic ? "Trained by the hub." : "Trained by hand.",
+    automatic ? "The hub trains it." : "The hub does not train it.",
     forecast && `Alerts a day: about ${perDay(forecast.expected)} (${perDay(forecast.low)} to ${perDay(forecast.high)}).`,
     seconds !== null && `It holds ${seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.round(seconds / 3600)} hours`} of footage.`,
     stage && `The hub is ${stage}.`,

@@ -1,6 +1,6 @@
 // The Cameras tab: the list at #cameras, and one camera at #cameras?camera=DEVICE/CAMERA.
 
-import { address, cameraAddress } from "../address.js";
+import { address, alertsAddress, cameraAddress } from "../address.js";
 import { $, element, reconcile, setText } from "../common.js";
 
 const panels = [];
@@ -43,6 +43,7 @@ export function turnToCamera() {
   if (open) {
     setText($("#camera-name"), open.id);
     showState($("#camera-state"), open);
+    $("#camera-alerts").href = alertsAddress({ camera: open.id });
   }
   for (const show of panels) show(open);
 }

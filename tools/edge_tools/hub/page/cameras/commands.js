@@ -39,6 +39,8 @@ onCamera((camera) => {
   if (!camera) return;
   const { automatic, requested, stage } = camera.training;
   $("#retrain").disabled = !automatic || requested || Boolean(stage);
+  $("#hand-over").hidden = automatic;
+  setText($("#hand-over code"), `edgewatch automatic ${camera.id}`);
   $("#unconfirmed").hidden = camera.masks_confirmed;
 });
 

@@ -1,6 +1,7 @@
 // A camera's shapes and rules: those that it runs, and this page's changes to them.
 // They are entries of its settings, named like `areas.yard`, `rules.night` and `mask.3fa2c1b0`.
 
+import { cameraApi } from "../address.js";
 import { ask } from "../common.js";
 import { onCamera } from "./cameras.js";
 
@@ -16,7 +17,7 @@ class Draft {
   tool = null; // the kind of shape that is being drawn
 
   constructor(id) {
-    this.path = `api/cameras/${id.split("/").map(encodeURIComponent).join("/")}`;
+    this.path = cameraApi(id);
   }
 
   get(name) {

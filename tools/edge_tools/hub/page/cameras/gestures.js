@@ -3,6 +3,7 @@
 import { $, $$ } from "../common.js";
 import { draft, mayEdit, onDraft, update } from "./draft.js";
 import { bringIntoView, handle, middleOf, overlay, pixelsApart, pointList, svg } from "./overlay.js";
+import { askForName } from "./shape-form.js";
 import { addShape, cornersOf, setCorners } from "./shapes.js";
 
 const DRAG_PIXELS = 6; // a press that moves less is a tap
@@ -38,6 +39,7 @@ function chooseTool(tool) {
 function finish() {
   if (!enough()) return;
   update({ shape: addShape(draft.tool, sketch), tool: null });
+  askForName();
 }
 
 // One drag makes a line or a rectangle. Taps put corners.

@@ -1,5 +1,6 @@
 // Reporting an event that raised no alert, and what training made of earlier reports.
 
+import { cameraApi } from "../address.js";
 import { $, ask, element, read, reconcile, setText } from "../common.js";
 import { onCamera } from "./cameras.js";
 
@@ -7,7 +8,7 @@ const ANSWER_MS = 70_000; // the hub waits a minute for the camera
 const zone = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
 let open = null; // the camera's DEVICE/CAMERA
 
-const path = (id) => `api/cameras/${id.split("/").map(encodeURIComponent).join("/")}/missed`;
+const path = (id) => `${cameraApi(id)}/missed`;
 
 onCamera((camera) => {
   if (camera?.id !== open) {

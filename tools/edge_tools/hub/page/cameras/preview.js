@@ -31,6 +31,7 @@ button.onclick = async () => {
   Object.assign(own, answer, { waiting: false });
   if (own === preview) list.replaceChildren(...(own.found?.hits ?? []).map(hitRow));
   update();
+  if (own.of === subject()) (list.hidden ? verdict : list).scrollIntoView({ block: "nearest" });
 };
 
 function hitRow(hit) {
@@ -50,6 +51,7 @@ function inSentences({ count: alerts, since, until, hits }) {
     `It would have raised ${count(alerts, "alert")} in the ${duration(seconds)} since ${when(since)}.`,
     alerts && seconds >= MIN_RATE_SECONDS && `At that rate, about ${perDay((alerts * 86400) / seconds)} a day.`,
     alerts > hits.length && `The latest ${hits.length} are shown.`,
+    alerts && "Choose one to see it on the picture.",
   ]
     .filter(Boolean)
     .join(" ");
@@ -76,7 +78,7 @@ function outline(hit) {
 onDraft(() => {
   const { waiting, found, problem } = preview.of === subject() ? preview : {};
   button.disabled = Boolean(preview.waiting);
-  setText(verdict, waiting ? "Fetching the camera's footage…" : found ? inSentences(found) : (problem ?? ""));
+  setText(verdict, waiting ? "Trying it on the camera's footage…" : found ? inSentences(found) : (problem ?? ""));
   verdict.classList.toggle("bad", Boolean(problem));
   list.hidden = !found?.hits.length;
   $("#hits").replaceChildren(...(found?.hits ?? []).map(outline));

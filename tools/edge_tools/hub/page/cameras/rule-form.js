@@ -1,9 +1,9 @@
 // Building a rule from the camera's areas and lines. Each change of a field goes into the draft at once.
 
-import { $, $$, reconcile, setText } from "../common.js";
+import { $, $$, reconcile } from "../common.js";
 import { draft, isSame, kindOf, mayEdit, onDraft, ownName, update } from "./draft.js";
 import { showList } from "./lists.js";
-import { fullRule, isTimed, placesFor, toFields, toText } from "./sentences.js";
+import { ANYWHERE, fullRule, isTimed, placesFor, toFields, toText } from "./sentences.js";
 import { waysAcross } from "./shapes.js";
 
 const form = $("#rule-form");
@@ -26,7 +26,7 @@ function adapt() {
     zone: fields.schedule.value,
   };
   for (const label of $$("[data-field]", form)) label.hidden = !needed[label.dataset.field];
-  offer(fields.where, placesFor(does), ownName);
+  offer(fields.where, placesFor(does), (place) => (place === ANYWHERE ? "the whole picture" : ownName(place)));
   const ways = does === "cross" && fields.where.value ? waysAcross(fields.where.value) : [];
   offer(fields.way, ["", ...ways], (way) => (way ? `going ${way}` : "either way"));
 }
@@ -62,9 +62,9 @@ function dropUnusedZone() {
 
 $("#add-rule").onclick = () => {
   const places = draft.names("areas", "lines");
-  const where = places.includes(draft.shape) ? draft.shape : places.at(-1);
+  const where = places.includes(draft.shape) ? draft.shape : (places.at(-1) ?? ANYWHERE);
   const rule = draft.unused("rules.rule");
-  draft.set(rule, where ? toText({ does: kindOf(where) === "lines" ? "cross" : "in", where }) : "up up down down");
+  draft.set(rule, toText({ does: kindOf(where) === "lines" ? "cross" : "in", where }));
   update({ rule, shape: null, tool: null });
   form.scrollIntoView({ block: "nearest" });
 };
@@ -102,11 +102,7 @@ onDraft(() => {
   nameNewRules();
   const names = draft.names("rules");
   showList($("#rule-list"), form, names, "rule", describe);
-  const hasPlaces = draft.names("areas", "lines").length > 0;
-  setText(
-    $("#no-rules"),
-    names.length || !draft.saved ? "" : `None yet.${mayEdit() && !hasPlaces ? " Draw an area or a line first." : ""}`,
-  );
+  $("#no-rules").hidden = names.length > 0 || !draft.saved;
   $("#add-rule").disabled = !mayEdit();
   $("fieldset", form).disabled = !mayEdit();
   for (const option of fields.does.options)

@@ -3,13 +3,18 @@
 import { draft, kindOf, ownName } from "./draft.js";
 
 const TOKEN = /(?:[\w-]|[^\s\0-\x7f])+|"[^"]*"|'[^']*'|\S/g;
-const SIMPLE =
-  /^(?:(?<who>person|cyclist|vehicle|\(person \| cyclist\)) )?(?<does>in|still in|enter|leave|cross) (?<where>"[^"]*"|'[^']*'|[^\s()|?{]+)(?: (?<way>left|right|up|down))?(?: for (?<time>[\d.]+)(?<unit>[smh]))?$/;
+const WHO = /(?:(?<who>person|cyclist|vehicle|\(person \| cyclist\))(?: |$))?/.source;
+const WHERE = /(?<where>"[^"]*"|'[^']*'|[^\s()|?{]+)(?: (?<way>left|right|up|down))?/.source;
+const TIME = /(?: ?\bfor (?<time>[\d.]+)(?<unit>[smh]))?/.source;
+const PLACED = new RegExp(`^${WHO}(?<does>in|still in|enter|leave|cross) ${WHERE}${TIME}$`);
+const UNPLACED = new RegExp(`^${WHO}(?<move>any|still)?${TIME}$`);
 const BEFORE_AREA = ["in", "outside", "enter", "leave"];
 const KEYWORD = /^((up|down)(-left|-right)?|left|right|still|approach|retreat|any|in|outside|enter|leave)$/;
 
 export const isTimed = (does) => does.endsWith("in");
-export const placesFor = (does) => draft.names(does === "cross" ? "lines" : "areas");
+export const ANYWHERE = "";
+export const placesFor = (does) =>
+  does === "cross" ? draft.names("lines") : [...draft.names("areas"), ...(isTimed(does) ? [ANYWHERE] : [])];
 export const fullRule = (name) => (typeof draft.get(name) === "string" ? { when: draft.get(name) } : draft.get(name));
 
 // The same for `Exit lane`, `"exit_lane"` and `exit-lane`, as in rules.
@@ -25,15 +30,18 @@ const quoted = (name) =>
 
 export function toText({ who, does, where, way, time, unit }) {
   const ending = does === "cross" ? way : isTimed(does) && Number(time) && `for ${time}${unit}`;
-  return [who, does, where && quoted(ownName(where)), ending].filter(Boolean).join(" ");
+  const move = where ? `${does} ${quoted(ownName(where))}` : does === "still in" ? "still" : !who && "any";
+  return [who, move, ending].filter(Boolean).join(" ");
 }
 
 // Null for a rule that the fields cannot say.
 export function toFields(text) {
-  const found = text.match(SIMPLE)?.groups;
-  const where = found && placesFor(found.does).find((name) => plain(ownName(name)) === plain(found.where));
-  if (!where || (found.way && found.does !== "cross") || (found.time && !isTimed(found.does))) return null;
-  const { who = "", does, way = "", time = "", unit = "s" } = found;
+  const found = text && (text.match(PLACED) ?? text.match(UNPLACED))?.groups;
+  if (!found) return null;
+  const { who = "", does = found.move === "still" ? "still in" : "in", way = "", time = "", unit = "s" } = found;
+  const isNamed = (name) => name && plain(ownName(name)) === plain(found.where);
+  const where = found.where ? placesFor(does).find(isNamed) : ANYWHERE;
+  if (where === undefined || (way && does !== "cross") || (time && !isTimed(does))) return null;
   return { who, does, where, way, time, unit };
 }
 

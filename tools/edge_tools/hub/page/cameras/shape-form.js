@@ -29,6 +29,13 @@ function rename(old, own) {
   update({ shape: name });
 }
 
+// Not on a touch screen, whose keyboard would cover the picture.
+export function askForName() {
+  if (!hasName(draft.shape) || matchMedia("(pointer: coarse)").matches) return;
+  fields.name.focus({ preventScroll: true });
+  fields.name.select();
+}
+
 function remove() {
   const [rule] = hasName(draft.shape) ? rulesNaming(draft.shape) : [];
   if (rule)
