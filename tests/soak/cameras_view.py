@@ -103,18 +103,23 @@ def time_live(box, hub, cameras):
 
 
 def time_preview(box, hub, minutes):
-    changes = {"areas.lane": {"after": LANE}, "rules.new": {"after": "vehicle enter lane"}}
-    for attempt in ("first", "second"):
-        print(f"{attempt} preview, with {minutes} minutes of traffic on the box")
+    hour, used = time.gmtime(time.time() - 0.8 * 60 * minutes).tm_hour, 0.0
+    always = {"when": "vehicle enter lane"}
+    scheduled = always | {"schedule": f"{hour:02}:00-{hour + 1:02}:00"}
+    for attempt, rule in (("first", always), ("again", always), ("one hour a day", scheduled)):
+        entries = {"areas.lane": LANE, "rules.new": rule, "time_zone": "UTC"}
+        changes = {name: {"after": value} for name, value in entries.items()}
+        print(f"preview with {minutes} minutes of traffic on the box: {attempt}")
         with measured(box, hub):
             began = time.monotonic()
             found = ask(hub, "api/cameras/gate/yard/preview", {"changes": changes, "rule": "new"})
             seconds = time.monotonic() - began
         [child] = psutil.Process(hub.child.pid).children()
+        before, used = used, sum(child.cpu_times()[:2])
         print(
             f"  {seconds:.1f} s; {found['count']} alerts in "
-            f"{(found['until'] - found['since']) / 60:.0f} minutes; its process has used "
-            f"{sum(child.cpu_times()[:2]):.1f} s of CPU and {child.memory_info().rss / 1e6:.0f} MB"
+            f"{(found['until'] - found['since']) / 60:.0f} minutes; its process used "
+            f"{used - before:.1f} s of CPU and holds {child.memory_info().rss / 1e6:.0f} MB"
         )
 
 
@@ -132,7 +137,12 @@ def run(folder, site):
         box.config.write_text(box.config.read_text().replace("seconds = 0.2", "seconds = 30"))
         with box.identity.open("a") as identity:
             identity.write("automatic_training = true\nrecordings_mb = 20000\n")
-        (recent := box.state / "cameras/yard/recent").mkdir(parents=True)
+        with box:  # or it would spend the run on putting its new mask on the footage below
+            wait_for((box.state / "cameras/yard/redacted.json").exists)
+            wait_for(lambda b=box: b.log.count("probe step") > 10)
+            box.stop()
+        box.log_file.unlink()
+        (recent := box.state / "cameras/yard/recent").mkdir(exist_ok=True)
         for number in range(1, scale * DAY_MINUTES + 1):
             name = f"{stamp(time.time() - 60 * number)}-0.observations"
             (recent / name).hardlink_to(folder / "minute.observations")

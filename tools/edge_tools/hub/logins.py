@@ -43,7 +43,8 @@ class Logins:
 
     def _matches(self, stored: str, password: str) -> bool:
         quick = hmac.digest(self._key, password.encode(), "sha256")
-        with self._hashing:
-            if stored not in self._checked and check_password_hash(stored, password):
-                self._checked[stored] = quick
+        if stored not in self._checked:  # so that those who have signed in never wait for the lock
+            with self._hashing:
+                if stored not in self._checked and check_password_hash(stored, password):
+                    self._checked[stored] = quick
         return hmac.compare_digest(self._checked.get(stored, b""), quick)

@@ -3,8 +3,10 @@
 import re
 from contextlib import closing
 
+import msgspec
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from edge.config.detect import Rule
@@ -191,6 +193,22 @@ def test_a_crossing_rule_with_a_schedule_is_built_and_a_mistake_is_shown_in_word
         "vehicle cross line left", schedule="22:00-06:00"
     )
     assert yard.state.detect.time_zone == "Asia/Tokyo"
+
+
+@one_screen
+def test_a_rule_for_the_whole_picture_is_built_and_one_written_by_hand_keeps_its_words(view, yard):
+    by_hand = Rule("(person | cyclist) still for 1.5m", severity="info")
+    yard.push(Patch({"rules.by_hand": msgspec.to_builtins(by_hand)}))
+    row(view, "by_hand").click()
+    expect(rule_field(view, "does")).to_have_value("still in")
+    rule_field(view, "title").fill(MARKUP)
+    button(view, "Add a rule").click()
+    rule_field(view, "where").select_option(label="the whole picture")
+    rule_field(view, "who").select_option("person")
+    save(view)
+    rules = yard.state.detect.rules
+    assert (rules["by_hand"], rules["rule"]) == (replace(by_hand, title=MARKUP), "person")
+    expect(row(view, MARKUP)).to_be_visible()
 
 
 @one_screen

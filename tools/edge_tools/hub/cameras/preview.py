@@ -110,7 +110,8 @@ class Previewer:
                     return msgspec.json.decode(line, type=Preview | Failure)
         timed_out = self._child is None
         self.close()
-        return Failure(f"it took over {MAX_SECONDS:.0f} s" if timed_out else "its process crashed")
+        slow = f"it took over {MAX_SECONDS:.0f} s: the hub is busy, or the camera's link is slow"
+        return Failure(slow if timed_out else "its process crashed")
 
     def _end_after(self, seconds: float) -> None:
         if self._timer:

@@ -8,7 +8,8 @@ export async function refreshActivity() {
   const page = await read("api/activity", address().query);
   $("#no-activity").hidden = page.actions.length > 0;
   Object.assign($("#older-activity"), { hidden: !page.next, href: `#activity?before=${page.next}` });
-  reconcile($("#activity-list"), page.actions, (action) => action.number, createRow);
+  // An entry that says "tried to" is reworded once the camera has obeyed.
+  reconcile($("#activity-list"), page.actions, ({ number, action }) => `${number} ${action}`, createRow);
 }
 
 function createRow({ time, user, action, subject, alert }) {
