@@ -1,7 +1,6 @@
 """The Cameras view, on a real service through a real broker."""
 
 import re
-from contextlib import closing
 
 import msgspec
 import numpy as np
@@ -14,7 +13,18 @@ from edge.config.patch import Patch
 from edge.fleet.updates import Updates
 from edge_tools.hub import guard, store
 from edge_tools.hub.users import User
-from tests.helpers.control_room import MARKUP, button, one_screen, press_at
+from tests.helpers.cameras_view import (
+    drag,
+    near,
+    opened,
+    rename,
+    row,
+    rule_field,
+    save,
+    status,
+    tap,
+)
+from tests.helpers.control_room import MARKUP, button, one_screen
 from tests.helpers.fleet import alert_message, ask
 from tests.helpers.peers import wait_for
 from tests.helpers.watched_yard import PATH
@@ -34,87 +44,8 @@ def room(yard):
 
 @pytest.fixture
 def view(page, yard):
-    """The yard's view, in which every question is answered with yes."""
-
-    def accept(dialog):
-        page.asked.append(dialog.message)
-        dialog.accept()
-
-    page.asked = []
-    page.on("dialog", accept)
-    page.goto(f"{yard.url}#cameras")
-    page.get_by_role("link", name="gate/yard").click()
-    expect(page.locator("#live-badge")).to_have_text("Live")
-    expect(row(page, "shed")).to_be_visible()
-    yield page
-    page.evaluate("document.querySelector('#discard').click()")
-    page.remove_listener("dialog", accept)
-
-
-def row(page, caption):
-    return page.locator(".entry > button", has=page.get_by_text(caption, exact=True))
-
-
-def on_screen(page, *places):
-    page.evaluate("scrollTo(0, 0)")
-    box = page.locator("#stage").bounding_box()
-    return [(box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in places]
-
-
-def tap(page, *places):
-    for place in places:
-        press_at(page, *on_screen(page, place))
-
-
-def drag(page, start, end):
-    first, *rest = path = np.linspace(*on_screen(page, start, end), 3).tolist()
-    if page.is_phone:
-        with closing(Touch(page)) as finger:
-            for number, point in enumerate(path):
-                finger.send("touchMove" if number else "touchStart", point)
-    else:
-        page.mouse.move(*first)
-        page.mouse.down()
-        for point in rest:
-            page.mouse.move(*point)
-        page.mouse.up()
-
-
-class Touch:
-    """Playwright can only tap."""
-
-    def __init__(self, page):
-        self._session = page.context.new_cdp_session(page)
-
-    def send(self, kind, *points):
-        touches = [{"x": x, "y": y} for x, y in points]
-        self._session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
-
-    def close(self):
-        self.send("touchEnd")
-        self._session.detach()
-
-
-def rename(page, name):
-    page.locator("#shape-form").get_by_label("Name").fill(name)
-    page.keyboard.press("Enter")
-
-
-def rule_field(page, name):
-    return page.locator(f"#rule-form [name={name}]")
-
-
-def status(page):
-    return expect(page.locator("#edit-status"))
-
-
-def save(page):
-    button(page, "Save").click()
-    status(page).to_have_text("Saved. The camera runs the change.")
-
-
-def near(corners):
-    return pytest.approx(np.array(corners), abs=0.01)
+    with opened(page, yard):
+        yield page
 
 
 def test_an_area_that_is_drawn_is_previewed_and_saved_and_then_alerts(view, yard, shoot):
@@ -272,8 +203,7 @@ def test_a_viewer_sees_all_and_can_change_nothing(page, yard, monkeypatch):
 
 
 @one_screen
-def test_the_figures_show_and_a_moved_camera_is_relearned_and_retrained(view, yard, shoot):
-    yard.push(Patch({"mask.new": {"polygon": PATH, "blank": True}}))
+def test_the_figures_show_and_lead_to_the_cameras_alerts(view, yard):
     with yard.hub.database.writing() as sql:
         sql.execute("DELETE FROM alerts")
         for number, verdict in enumerate(("false", "real", "real", "real", None), 1):
@@ -282,12 +212,7 @@ def test_the_figures_show_and_a_moved_camera_is_relearned_and_retrained(view, ya
     view.reload()
     expect(view.locator("#false-share")).to_contain_text("25%1 of 4 marked alerts")
     expect(button(view, "Retrain")).to_be_disabled()
-    button(view, "Relearn").click()
-    expect(view.locator("#readiness b")).to_have_text("Learning")
-    expect(view.locator("#unconfirmed")).to_be_visible()
-    shoot("unconfirmed.png")
-    button(view, "Confirm masks").click()
-    expect(view.locator("#unconfirmed")).to_be_hidden()
-    button(view, "Retrain").click()
-    expect(view.locator("#learning")).to_contain_text("The hub will train this camera next.")
-    assert len(view.asked) == 2 and len(yard.actions()) == 3
+    expect(view.locator("#hand-over")).to_contain_text("edgewatch automatic gate/yard")
+    view.get_by_role("link", name="Its alerts").click()
+    expect(view.locator("#filters [name=camera]")).to_have_value("gate/yard")
+    expect(view.locator(".alert")).to_have_count(5)
