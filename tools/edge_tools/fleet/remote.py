@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
@@ -151,3 +151,6 @@ class Remote:
                 if reply.to == self._awaited:  # or it came too late for an earlier request
                     return reply, body
         raise UserError(f"{self.target} did not answer within {seconds:.0f} s")
+
+
+OpenRemote = Callable[[Target], AbstractContextManager[Remote]]

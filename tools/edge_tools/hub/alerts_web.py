@@ -1,9 +1,7 @@
 """What the page asks about alerts, and the marks that it sets on them."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
 from sqlite3 import Row
 from typing import Annotated, Any
 
@@ -13,9 +11,10 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from edge.errors import UserError
 from edge.fleet.commands import Counter, Review
-from edge_tools.fleet.remote import Remote
+from edge_tools.fleet.remote import OpenRemote
 from edge_tools.fleet.roster import MAX_CLOCK_ERROR, Target
 from edge_tools.hub import activity, masking, search, store
+from edge_tools.hub.asking import Slots
 from edge_tools.hub.database import Database
 from edge_tools.hub.export import alerts_csv
 from edge_tools.hub.guard import changes_nothing
@@ -24,7 +23,7 @@ from edge_tools.hub.intake import Intake
 PAGE_ALERTS = 50
 MAX_SHOWN = 2 * PAGE_ALERTS  # a page, and as many that came late
 MAX_NEWS = 999  # new alerts that are counted
-MAX_CLIPS = 3  # fetched at once: each holds one of the server's threads
+MAX_CLIPS = 3  # fetched at once
 NO_CLIP = "the device has none"  # in every release's refusal of a clip that is not on disk
 FRESH_SECONDS = 120 + MAX_CLOCK_ERROR  # the age up to which an alert's clip may yet be written
 ALERT = f"/api/alerts/<int(max={(1 << 63) - 1}):number>"
@@ -44,11 +43,9 @@ class _Marks(Struct, forbid_unknown_fields=True):
     acknowledged: bool | UnsetType = UNSET
 
 
-def routes(
-    database: Database, intake: Intake, remote: Callable[[Target], AbstractContextManager[Remote]]
-) -> Blueprint:
+def routes(database: Database, intake: Intake, remote: OpenRemote) -> Blueprint:
     api = Blueprint("alerts", __name__)
-    clips = threading.Semaphore(MAX_CLIPS)
+    clips = Slots(MAX_CLIPS, "The hub is fetching other clips.")
 
     def shown(rows: Iterable[Row]) -> list[dict[str, Any]]:
         return [dict(row, state=_state(row, intake)) for row in rows]
@@ -94,16 +91,12 @@ def routes(
     @changes_nothing
     def clip(number: int) -> Response:
         alert = store.alert(database.sql, number) or abort(404, GONE)
-        if not clips.acquire(blocking=False):
-            abort(503, "The hub is fetching other clips. Try again in a moment.")
         try:
-            with remote(Target(alert["device"], alert["camera"])) as camera:
+            with clips, remote(Target(alert["device"], alert["camera"])) as camera:
                 video = camera.clip(alert["id"])
         except UserError as error:
             coming = NO_CLIP in str(error) and time.time() - alert["time"] < FRESH_SECONDS
             return Response(f"No clip: {error}.", 202 if coming else 502, mimetype="text/plain")
-        finally:
-            clips.release()
         return Response(video, mimetype="video/mp4")
 
     return api

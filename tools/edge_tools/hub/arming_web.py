@@ -8,7 +8,7 @@ from flask import Blueprint, Response, abort, jsonify, request
 
 from edge.fleet.commands import Disarm, Silencing, Snooze
 from edge_tools.fleet.roster import Device, Target
-from edge_tools.hub.asking import Asker
+from edge_tools.hub.asking import CAMERA, Asker
 from edge_tools.wording import length
 
 FIRST_PROTOCOL = 2  # that can be silenced
@@ -17,7 +17,7 @@ FIRST_PROTOCOL = 2  # that can be silenced
 def routes(asker: Asker) -> Blueprint:
     api = Blueprint("arming", __name__)
 
-    @api.post("/api/cameras/<device>/<camera>/arming")
+    @api.post(f"{CAMERA}/arming")
     def arming(device: str, camera: str) -> Response:
         target, command = Target(device, camera), msgspec.json.decode(request.data, type=Silencing)
         box = asker.device_of(target)

@@ -1,8 +1,5 @@
 """What the page asks of training: a round now, and learning from a missed event."""
 
-import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Annotated
 
 import msgspec
@@ -12,13 +9,12 @@ from msgspec import Meta, Struct
 from edge.errors import UserError
 from edge.fleet.commands import Missed, State, Withdraw
 from edge_tools.fleet.missed import Site, report
-from edge_tools.fleet.remote import Remote
+from edge_tools.fleet.remote import OpenRemote
 from edge_tools.fleet.roster import Device, Roster, Target
 from edge_tools.hub import activity
+from edge_tools.hub.asking import CAMERA, Slots, known_device
 from edge_tools.hub.database import Database
 from edge_tools.retraining.loop import TrainingLoop
-
-CAMERA = "/api/cameras/<device>/<camera>"
 
 
 class _Report(Struct, forbid_unknown_fields=True):
@@ -29,10 +25,10 @@ def routes(
     database: Database,
     roster: Roster,
     training: TrainingLoop,
-    remote: Callable[[Target], AbstractContextManager[Remote]],
+    remote: OpenRemote,
 ) -> Blueprint:
     api = Blueprint("training", __name__)
-    waiting = threading.Lock()  # a camera that does not answer holds one of the server's threads
+    waiting = Slots(1, "Another camera has yet to answer.")
 
     def record(action: str, subject: str) -> None:
         with database.writing() as sql:
@@ -40,8 +36,7 @@ def routes(
 
     def locate(device: str, camera: str) -> tuple[Device, Site]:
         """The page gives the browser's time zone as `zone`."""
-        if not (box := roster.devices.get(device)) or camera not in box.cameras:
-            abort(404, "The hub knows of no such camera.")
+        box = known_device(roster, Target(device, camera))
         try:
             return box, Site.of(box, camera, request.args.get("zone"))
         except UserError as error:
@@ -51,15 +46,11 @@ def routes(
         target, when = Target(box.name, camera), site.shown(news.time)
         if absence := box.absence():
             abort(409, f"{box.name} is {absence}. Try again when it is back.")
-        if not waiting.acquire(blocking=False):
-            abort(503, "Another camera has yet to answer. Try again in a moment.")
         try:
-            with remote(target) as asked:
+            with waiting, remote(target) as asked:
                 report(asked, box, news)
         except UserError as error:
             abort(502, f"{when}: {error}.")
-        finally:
-            waiting.release()
         record(done, f"{target}, {when}")
         return jsonify(time=news.time, when=when)
 

@@ -8,8 +8,7 @@ from flask import Blueprint, Response, jsonify
 from edge.fleet.commands import ConfirmMasks, Relearn, State
 from edge.mqtt.messages import CameraHealth
 from edge_tools.fleet.roster import Device, Target
-from edge_tools.hub.asking import Asker
-from edge_tools.hub.training_web import CAMERA
+from edge_tools.hub.asking import CAMERA, Asker
 
 FIELDS = "view_known", "realigned", "masks_confirmed", "relearning"
 

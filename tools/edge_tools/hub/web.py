@@ -2,8 +2,6 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any
 
 import msgspec
@@ -11,8 +9,8 @@ from flask import Flask, Response, g, jsonify, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from edge.fleet.commands import Counter
-from edge_tools.fleet.remote import Remote
-from edge_tools.fleet.roster import Device, Target
+from edge_tools.fleet.remote import OpenRemote
+from edge_tools.fleet.roster import Device
 from edge_tools.hub import (
     activity,
     alerts_web,
@@ -42,7 +40,7 @@ def make_app(
     intake: Intake,
     notifier: Notifier,
     training: TrainingLoop,
-    remote: Callable[[Target], AbstractContextManager[Remote]],
+    remote: OpenRemote,
     logins: Logins,
 ) -> Flask:
     app = Flask(__name__, static_folder="page", static_url_path="/page", template_folder="page")

@@ -8,8 +8,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
@@ -20,7 +19,7 @@ from edge.errors import UserError
 from edge.fleet.commands import Live, Watch
 from edge.mqtt import topics
 from edge.mqtt.connection import Incoming
-from edge_tools.fleet.remote import Remote
+from edge_tools.fleet.remote import OpenRemote, Remote
 from edge_tools.fleet.roster import Target
 
 LEASE_SECONDS = 30.0
@@ -71,7 +70,7 @@ class Feed:
 
 
 class Feeds:
-    def __init__(self, remote: Callable[[Target], AbstractContextManager[Remote]]) -> None:
+    def __init__(self, remote: OpenRemote) -> None:
         self._remote = remote
         self._running: dict[Target, tuple[Feed, threading.Thread]] = {}
         self._lock, self._closing = threading.Lock(), threading.Event()

@@ -3,7 +3,7 @@
 import time
 
 import msgspec
-from flask import Blueprint, Response, abort, g, request
+from flask import Blueprint, Response, g, request
 from msgspec import Struct
 
 from edge.config.patch import Patch
@@ -11,6 +11,7 @@ from edge.errors import UserError
 from edge.fleet.commands import PROTOCOL, State
 from edge_tools.fleet.roster import Device, Roster, Target
 from edge_tools.fleet.settings import push_by_hand
+from edge_tools.hub.asking import CAMERA, known_device
 from edge_tools.hub.cameras.edits import Changes, editable, edited
 from edge_tools.hub.cameras.feeds import Feeds
 from edge_tools.hub.cameras.figures import figures
@@ -32,11 +33,10 @@ class _Draft(Struct, forbid_unknown_fields=True):
 def routes(
     database: Database, roster: Roster, feeds: Feeds, saver: Saver, previewer: Previewer
 ) -> Blueprint:
-    api = Blueprint("cameras", __name__, url_prefix="/api/cameras/<device>/<camera>")
+    api = Blueprint("cameras", __name__, url_prefix=CAMERA)
 
     def find(device: str, camera: str) -> tuple[Device, State]:
-        if not (box := roster.devices.get(device)) or camera not in box.cameras:
-            abort(404, "The hub knows of no such camera.")
+        box = known_device(roster, Target(device, camera))
         if not (state := box.states.get(camera)):
             raise UserError(f"{device}/{camera} has not reported its settings")
         return box, state

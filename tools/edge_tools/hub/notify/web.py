@@ -1,17 +1,16 @@
 """What the page asks about notifications."""
 
-import threading
-
 import msgspec
 from flask import Blueprint, Response, abort, g, jsonify, request
 
 from edge.errors import UserError
 from edge_tools.hub import activity
+from edge_tools.hub.asking import Slots
 from edge_tools.hub.database import Database
 from edge_tools.hub.notify import notices
 from edge_tools.hub.notify.notifier import Notifier
 
-MAX_TESTS = 2  # at once: each holds one of the server's threads
+MAX_TESTS = 2  # at once
 
 
 class _Test(msgspec.Struct):
@@ -20,7 +19,7 @@ class _Test(msgspec.Struct):
 
 def routes(database: Database, notifier: Notifier) -> Blueprint:
     api = Blueprint("notifications", __name__)
-    tests = threading.Semaphore(MAX_TESTS)
+    tests = Slots(MAX_TESTS, "Other tests are under way.")
 
     @api.get("/api/receivers")
     def receivers() -> Response:
@@ -42,14 +41,11 @@ def routes(database: Database, notifier: Notifier) -> Blueprint:
         sender = notifier.senders.get(name) or abort(404, "The hub has no such receiver.")
         with database.writing() as sql:
             activity.record(sql, g.user.name, "tested notifications to", name)
-        if not tests.acquire(blocking=False):
-            abort(503, "Other tests are under way. Try again in a moment.")
         try:
-            sender.send_test()
+            with tests:
+                sender.send_test()
         except UserError as error:
             abort(502, f"{error}.")
-        finally:
-            tests.release()
         return jsonify({})
 
     return api

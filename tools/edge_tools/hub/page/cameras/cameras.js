@@ -3,6 +3,8 @@
 import { address, alertsAddress, cameraAddress } from "../address.js";
 import { $, element, reconcile, setText } from "../common.js";
 
+const HEALTHY = /^ok(, realigned \([^)]*\)|, relearning its view)*$/;
+
 const panels = [];
 let cameras = null; // until the hub has answered
 
@@ -56,5 +58,5 @@ function createLink(camera) {
 
 function showState(node, { state }) {
   setText(node, state.replace(/^ok\b/, "watching"));
-  node.classList.toggle("bad", !/^ok(, realigned \([^)]*\))?$/.test(state));
+  node.classList.toggle("bad", !HEALTHY.test(state));
 }

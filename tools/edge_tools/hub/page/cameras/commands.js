@@ -8,7 +8,7 @@ const ANSWER_MS = 70_000;
 const RELEARN = `Forget all that this camera has learned, and learn its present view afresh?
 
 This is for a camera that was moved. It deletes the camera's stored footage and marked examples. Until it has \
-learned, it reports only rules, tampering and left or removed objects. Check its areas, lines and masks afterwards.`;
+learned, it reports only rules, tampering and left or removed objects.`;
 const CONFIRM_MASKS =
   "Do the masks cover all that must stay private? Everything else will be shown and recorded again.";
 
@@ -29,7 +29,7 @@ function bind(action, done, question) {
 }
 
 bind("retrain", "The hub will train this camera next.");
-bind("relearn", "The camera is learning its present view.", RELEARN);
+bind("relearn", "The camera is learning its present view. Check its areas, lines and masks above.", RELEARN);
 bind("confirm-masks", "", CONFIRM_MASKS);
 
 onCamera((camera) => {
