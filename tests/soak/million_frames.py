@@ -1,32 +1,33 @@
-"""A million frames through the whole service, as fast as it will go: memory stays flat.
-
-At this speed dozens of clips wait to be written, as they never do live. So after each tenth the
-stream stands still until they are written, and then memory is read from the next health reports.
-"""
+"""A million frames through the whole service, as fast as it will go: memory stays flat."""
 
 import math
+import statistics
 import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+
+import psutil
 
 from edge.capture import reader
 from edge.capture.footage import find_clips
 from edge.mqtt.outbox import Outbox
 from edge.service.memory import prepare_process
 from tests.helpers.devices import running, write_config
-from tests.helpers.peers import Listener, Mosquitto, wait_for
+from tests.helpers.peers import Mosquitto
 from tests.soak.common import highway, highway_bundle, verdict
 
 FRAMES = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
 MIN_ALERTS = 0.9 * FRAMES / 1000
-MAX_GROWTH_MB = 3  # after the first tenth
-HEALTH_SECONDS = 2
+CLIP_FRAMES = 125  # five seconds
+WARM_UP = 0.1  # of the frames
+MAX_GROWTH_MB = 3
 
 
-def one_long_stream(after_each_tenth):
+def one_long_stream(cut_clips):
     """The test clips over and over, events and all, with no break that would clear any state."""
     clips, count = find_clips([highway() / "test"]), 0
     while True:
@@ -34,45 +35,48 @@ def one_long_stream(after_each_tenth):
             for frame in clip.frames():
                 frame.time, count = count / clip.rate, count + 1
                 yield frame
-                if count % (FRAMES // 10) == 0:
-                    after_each_tenth()
+                if count % CLIP_FRAMES == 0:
+                    cut_clips()
                 if count == FRAMES:
                     return
 
 
-def megabytes_at_rest(service, heard):
-    wait_for(lambda: not service.clips._unwritten, "the clips")
-    heard.messages.clear()
-    wait_for(lambda: len(heard.messages) >= 2, "health reports")
-    return heard.health()["memory_mb"]
-
-
 def main(folder):
-    def measure():
-        sizes.append(megabytes_at_rest(service, heard))
-        print(f"{sizes[-1]} MB", flush=True)
+    services, process, samples = [], psutil.Process(), []
 
-    reader.find_clips = lambda _: [SimpleNamespace(frames=lambda: one_long_stream(measure))]
+    def cut_clips():
+        """The service goes by the wall clock, so at this speed each would be minutes long."""
+        for service in services:
+            service.call_soon(partial(service.clips.cut, math.inf))
+
+    reader.find_clips = lambda _: [SimpleNamespace(frames=partial(one_long_stream, cut_clips))]
     reader.FileReader.speed = math.inf
     camera = f'cameras.road = {{source = "road", bundle = "{highway_bundle(folder)}"}}'
-    small, sizes = "storage = {outbox_mb = 5, clips_mb = 5, clip_seconds = 1}", []
+    small, began = "storage = {outbox_mb = 5, clips_mb = 5}", time.monotonic()
     prepare_process()
     with (
         Mosquitto(folder) as broker,
-        Listener(broker.url, "edgewatch/+/health") as heard,
-        running(write_config(folder, broker, f"{camera}\n{small}", HEALTH_SECONDS)) as service,
+        running(write_config(folder, broker, f"{camera}\n{small}", 2)) as service,
     ):
+        services.append(service)
         source = service.watchers["road"].reader
         while not source.finished:
-            time.sleep(1)
+            time.sleep(0.2)
+            samples.append((source.received / FRAMES, process.memory_info().rss / 1e6))
     with closing(Outbox(folder / "state/outbox.sqlite", 5)) as outbox:
         alerts = outbox.health().accepted // 2
-    early, late = sizes[0], sizes[-1]
+    sizes = [
+        statistics.median(size for share, size in samples if start <= share <= start + WARM_UP / 2)
+        for start in (*(WARM_UP * number for number in range(1, 10)), 1 - WARM_UP / 2)
+    ]
+    print("MB along the way:", *(f"{size:.1f}" for size in sizes))
+    (early, *_, late), pace = sizes, FRAMES / 25 / (time.monotonic() - began)
     verdict(
         {
-            f"{source.received} frames": source.received == FRAMES,
+            f"{source.received} frames, {pace:.0f} times real time": source.received == FRAMES,
             f"{alerts} alerts were delivered": alerts >= MIN_ALERTS,
-            f"{early} MB after the first tenth, {late} at the end": late - early < MAX_GROWTH_MB,
+            f"{service.clips.lost.total()} have no clip": not service.clips.lost,
+            f"{early:.1f} MB after warm-up, {late:.1f} at the end": late - early < MAX_GROWTH_MB,
         }
     )
 
