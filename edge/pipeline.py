@@ -87,14 +87,21 @@ class Pipeline:
         """Whether a frame at this time would be analysed; if not, it need not be fetched."""
         return self._observer.due(seconds, self.rate)
 
-    def process(self, gray: np.ndarray, seconds: float, aspect: float | None = None) -> Result:
+    def reduce(self, gray: np.ndarray, aspect: float | None = None) -> np.ndarray:
+        """The small picture that is analysed, for a caller that gives it to `process` later."""
+        return reduce(gray, self._aspect or aspect)
+
+    def process(
+        self, gray: np.ndarray, seconds: float, aspect: float | None = None, reduced: bool = False
+    ) -> Result:
         """Take a 2-D uint8 frame of any size, at its time in the stream.
 
         It is stretched to the shape that the bundle was trained on. With no bundle it is stretched
         to `aspect`, its true height over its width, which is needed only if pixels are not square.
         """
         ended = self.restart() if seconds < self._observer.time else []
-        observation = self._observer.observe(gray, seconds, self.rate, self._aspect or aspect)
+        aspect = self._aspect or aspect
+        observation = self._observer.observe(gray, seconds, self.rate, aspect, reduced)
         if observation is None:
             return Result(self.score, ended)
         result = self.judge(observation)

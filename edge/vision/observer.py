@@ -57,9 +57,14 @@ class Observer:
         return not 0 <= seconds - self.time < EARLY / rate
 
     def observe(
-        self, gray: np.ndarray, seconds: float, rate: float = RATE, aspect: float | None = None
+        self,
+        gray: np.ndarray,
+        seconds: float,
+        rate: float = RATE,
+        aspect: float | None = None,
+        reduced: bool = False,
     ) -> Observation | None:
-        """With `aspect`, the picture is first stretched to that height over width."""
+        """Unless it is `reduced` already, the picture is first shrunk and stretched to `aspect`."""
         if not self.due(seconds, rate):
             return None
         if not (isinstance(gray, np.ndarray) and gray.ndim == 2 and gray.dtype == np.uint8):
@@ -71,7 +76,7 @@ class Observer:
             self.time = seconds
             self._passed += gap  # while nothing stirs, one frame for each step is enough
             return None
-        if (small := self._realigned(reduce(gray, aspect), seconds)) is None:
+        if (small := self._realigned(gray if reduced else reduce(gray, aspect), seconds)) is None:
             return None
         self.time = seconds
         if small.shape != self._picture.shape or gap < 0 or self._masks_changed:

@@ -94,11 +94,12 @@ def scan(
     crossed: list[tuple[str, str, str, str, int]] = []
     with ExitStack() as stack:
         watchers: list[scanning.Watcher] = []
+        viewers: list[scanning.Viewer] = []
         if snapshots:
             snapshots.mkdir(parents=True, exist_ok=True)
-            watchers.append(scanning.snapshot_writer(snapshots, settings))
+            viewers.append(scanning.snapshot_writer(snapshots, settings))
         if video:
-            watchers.append(stack.enter_context(AnnotatedVideo(video, pipeline)))
+            viewers.append(stack.enter_context(AnnotatedVideo(video, pipeline)))
         for path, writer in ((scores, scanning.score_writer), (tracks, scanning.track_writer)):
             if path:
                 file = stack.enter_context(path.open("w", encoding="utf-8", newline=""))
@@ -108,12 +109,12 @@ def scan(
             write_counts = scanning.count_writer(file)
         progress = stack.enter_context(Progress(quiet=True))
         if sys.stderr.isatty():
-            watchers.append(lambda _clip, frame, _result: progress.reach(frame.time))
+            watchers.append(lambda _clip, info, _result: progress.reach(info.time))
         for number, clip in enumerate(clips, 1):
             progress.stage(f"{clip.name} ({number} of {len(clips)})", clip.seconds)
             ended, coverage, totals = [], Coverage(pipeline), scanning.Counts(clip, settings)
             pipeline.began = beginnings[number - 1]
-            for alert in scanning.scan(clip, pipeline, [coverage, totals, *watchers]):
+            for alert in scanning.scan(clip, pipeline, [coverage, totals, *watchers], viewers):
                 ended.append(alert)
                 if as_json:
                     _print_json(clip.name, alert)

@@ -71,7 +71,7 @@ class Show:
         )
         pipeline = Pipeline(bundle, self._settings)
         with AnnotatedVideo(self.annotated, pipeline) as video:
-            list(scan(clip, pipeline, [video]))
+            list(scan(clip, pipeline, viewers=[video]))
 
     def serve(
         self,

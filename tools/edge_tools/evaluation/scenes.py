@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from edge.alerts.alert import Alert
 from edge.capture.footage import Clip, find_clips
-from edge.capture.frame import Frame
 from edge.config.detect import Detect, DetectorName
 from edge.config.loading import load_config
 from edge.detectors.registry import DETECTORS, enabled
@@ -24,6 +24,7 @@ from edge_tools.evaluation.tracking import TrackFigures, measure_tracks, track_r
 from edge_tools.footage.observing import recordings
 from edge_tools.labels.spans import Boxes, Label, read_boxes, read_labels
 from edge_tools.scanning.coverage import Coverage
+from edge_tools.scanning.reading import FrameInfo
 from edge_tools.scanning.scan import scan
 from edge_tools.training.trainer import train
 
@@ -85,9 +86,15 @@ class Outcome:
 class _Timed(Pipeline):
     cpu_seconds = 0.0
 
-    def process(self, gray: np.ndarray, seconds: float, aspect: float | None = None) -> Result:
+    def reduce(self, *arguments: Any, **options: Any) -> np.ndarray:
+        return self._timed(super().reduce, *arguments, **options)
+
+    def process(self, *arguments: Any, **options: Any) -> Result:
+        return self._timed(super().process, *arguments, **options)
+
+    def _timed(self, work: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         before = time.process_time()
-        result = super().process(gray, seconds, aspect)
+        result = work(*arguments, **options)
         self.cpu_seconds += time.process_time() - before
         return result
 
@@ -142,10 +149,10 @@ def _watch(clip: Clip, pipeline: Pipeline, *, keep: bool) -> tuple[Run, Steps, l
     scores: list[float] = []
     steps: Steps = []
 
-    def note(_: Clip, frame: Frame, result: Result) -> None:
+    def note(_: Clip, info: FrameInfo, result: Result) -> None:
         if keep and result.observation:
             steps.append((len(times), result.observation))
-        times.append(frame.time)
+        times.append(info.time)
         scores.append(result.score)
 
     coverage = Coverage(pipeline)

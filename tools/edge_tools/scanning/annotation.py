@@ -31,7 +31,7 @@ ENCODING = {"preset": "veryfast", "crf": "23"}
 
 
 class AnnotatedVideo:
-    """A watcher for `scan` that writes H.264 in MP4, as browsers play it, clip after clip."""
+    """A viewer for `scan` that writes H.264 in MP4, as browsers play it, clip after clip."""
 
     def __init__(self, path: Path, pipeline: Pipeline) -> None:
         if path.suffix.lower() != ".mp4":

@@ -6,8 +6,8 @@ from typing import Literal
 
 from edge.alerts.alert import Alert
 from edge.capture.footage import Clip
-from edge.capture.frame import Frame
 from edge.pipeline import Pipeline, Result
+from edge_tools.scanning.reading import FrameInfo
 from edge_tools.wording import clock
 
 # Walkers are followed down to 2 frames a second, but fast traffic is not. In the `highway` scene,
@@ -50,11 +50,11 @@ class Coverage:
         self._cause: Cause | None = None  # of the last frame
         self._observed = self._small = False
 
-    def __call__(self, clip: Clip, frame: Frame, result: Result) -> None:
+    def __call__(self, clip: Clip, info: FrameInfo, result: Result) -> None:
         if result.observation:
-            self._observed, self._small = True, max(frame.gray.shape) < MIN_SIDE
+            self._observed, self._small = True, info.side < MIN_SIDE
         cause: Cause | None = None
-        if frame.time - self._time > MAX_INTERVAL:
+        if info.time - self._time > MAX_INTERVAL:
             cause = "rate"
         elif self._small:
             cause = "size"
@@ -62,10 +62,10 @@ class Coverage:
             cause = "view"
         if cause:
             if cause != self._cause:
-                self._spans.append(Unjudged(clip.name, self._time, frame.time, cause))
-            self._spans[-1].end = frame.time
+                self._spans.append(Unjudged(clip.name, self._time, info.time, cause))
+            self._spans[-1].end = info.time
             self._spans[-1].frames += 1
-        self._clip, self._time, self._cause = clip.name, frame.time, cause
+        self._clip, self._time, self._cause = clip.name, info.time, cause
 
     def unjudged(self, alerts: Sequence[Alert]) -> list[Unjudged]:
         """Call it at the clip's end. Time under a `camera_tamper` alert has been judged."""

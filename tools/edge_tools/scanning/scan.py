@@ -16,20 +16,28 @@ from edge.core.kinds import LABELS
 from edge.detectors.rules.lines import Crossing
 from edge.pipeline import Pipeline, Result
 from edge_tools.labels.tables import as_text
+from edge_tools.scanning.reading import FrameInfo, prepared
 
-Watcher = Callable[[Clip, Frame, Result], None]  # called for every decoded frame
+# Each is called for every decoded frame. Only a viewer gets its pixels, which slows the scan.
+Watcher = Callable[[Clip, FrameInfo, Result], None]
+Viewer = Callable[[Clip, Frame, Result], None]
 
 
-def scan(clip: Clip, pipeline: Pipeline, watchers: Sequence[Watcher] = ()) -> Iterator[Alert]:
+def scan(
+    clip: Clip, pipeline: Pipeline, watchers: Sequence[Watcher] = (), viewers: Sequence[Viewer] = ()
+) -> Iterator[Alert]:
     """Each alert of the clip, once, when it or the clip ends. The pipeline starts afresh."""
     pipeline.restart()
-    for frame in clip.frames():
-        if pipeline.due(frame.time):
-            result = pipeline.process(frame.gray, frame.time, frame.aspect)
-        else:
+    for info, small, frame in prepared(clip, pipeline, whole=bool(viewers)):
+        if small is None:
             result = Result(pipeline.score)
+        else:
+            result = pipeline.process(small, info.time, reduced=True)
         for watcher in watchers:
-            watcher(clip, frame, result)
+            watcher(clip, info, result)
+        if frame:
+            for viewer in viewers:
+                viewer(clip, frame, result)
         for alert in result.alerts:
             if alert.end is not None:
                 yield alert
@@ -41,8 +49,8 @@ def score_writer(file: TextIO) -> Watcher:
     rows = csv.writer(file, lineterminator="\n")
     rows.writerow(("clip", "time", "score"))
 
-    def write(clip: Clip, frame: Frame, result: Result) -> None:
-        rows.writerow((as_text(clip.name), frame.time, round(float(result.score), 6)))
+    def write(clip: Clip, info: FrameInfo, result: Result) -> None:
+        rows.writerow((as_text(clip.name), info.time, round(float(result.score), 6)))
 
     return write
 
@@ -52,11 +60,11 @@ def track_writer(file: TextIO) -> Watcher:
     rows = csv.writer(file, lineterminator="\n")
     rows.writerow(("clip", "time", "id", "label", "left", "top", "right", "bottom"))
 
-    def write(clip: Clip, frame: Frame, result: Result) -> None:
+    def write(clip: Clip, info: FrameInfo, result: Result) -> None:
         if result.observation and result.viewpoint:
             for identity, label, box in result.observation.tracks[["id", "label", "box"]].tolist():
                 sides = (f"{side:.4f}" for side in result.viewpoint.pose.box(box))
-                rows.writerow((as_text(clip.name), frame.time, identity, LABELS[label], *sides))
+                rows.writerow((as_text(clip.name), info.time, identity, LABELS[label], *sides))
 
     return write
 
@@ -70,7 +78,7 @@ class Counts:
         self._clip, self._lines = clip, settings.lines or ()
         self._totals: Counter[Crossing] = Counter()
 
-    def __call__(self, clip: Clip, frame: Frame, result: Result) -> None:
+    def __call__(self, clip: Clip, info: FrameInfo, result: Result) -> None:
         for crossing in result.crossings:
             self._totals[crossing] += 1
 
@@ -96,7 +104,7 @@ def count_writer(file: TextIO) -> Callable[[Counts], None]:
     )
 
 
-def snapshot_writer(folder: Path, settings: Detect) -> Watcher:
+def snapshot_writer(folder: Path, settings: Detect) -> Viewer:
     """Saves a JPEG of each alert as it is raised, named for its clip and its id."""
     lookback = Lookback()
 
