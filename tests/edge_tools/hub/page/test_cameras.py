@@ -116,11 +116,11 @@ def test_a_crossing_rule_with_a_schedule_is_built_and_a_mistake_is_shown_in_word
     status(view).to_contain_text("'nights' is not a day")
     button(view, "Save").click()
     status(view).to_contain_text("Not saved: the schedule of rule")
-    row(view, "rule").click()
+    view.locator("#rule-list").get_by_text("line", exact=True).click()  # named after its place
     expect(rule_field(view, "way")).to_have_value("left")
     rule_field(view, "schedule").fill("22:00-06:00")
     save(view)
-    assert yard.state.detect.rules["rule"] == Rule(
+    assert yard.state.detect.rules["line"] == Rule(
         "vehicle cross line left", schedule="22:00-06:00"
     )
     assert yard.state.detect.time_zone == "Asia/Tokyo"

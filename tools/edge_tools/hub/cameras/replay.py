@@ -58,7 +58,8 @@ def _scheduled(job: Job, spans: Spans) -> list[str]:
             names.append(name)
     if not names:
         raise UserError(
-            f"{job.target} holds no footage in which anything moves while this rule is on schedule"
+            f"{job.target} holds no footage in which anything moves while this rule is on "
+            "schedule; clear its schedule to try it on other hours"
         )
     return names
 

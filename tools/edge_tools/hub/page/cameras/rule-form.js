@@ -69,11 +69,12 @@ $("#add-rule").onclick = () => {
   form.scrollIntoView({ block: "nearest" });
 };
 
-// A new rule is named after its title when its form closes. Alerts carry the name, so a saved one stays.
+// A new rule is named after its title or its place when its form closes. Alerts carry the name, so a saved one stays.
 function nameNewRules() {
   for (const old of draft.names("rules").filter((name) => !(name in draft.saved) && name !== draft.rule)) {
-    const own = fullRule(old)
-      .title?.toLowerCase()
+    const { title, when } = fullRule(old);
+    const own = (title ?? ownName(toFields(when)?.where ?? ANYWHERE))
+      .toLowerCase()
       .replace(/[^\p{L}\p{M}\p{N}]+/gu, " ")
       .trim()
       .slice(0, 70)
