@@ -62,3 +62,9 @@ def test_a_base_install_says_what_to_install(edgewatch, monkeypatch):
     status, _, err = edgewatch("--help")
     assert status == 1
     assert "[workstation]" in err
+
+
+def test_no_summary_of_a_command_is_cut_short(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert edge_tools.cli.main(["--help"]) == 0
+    assert "..." not in capsys.readouterr().out.partition("Commands:")[2]

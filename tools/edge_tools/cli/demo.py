@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -25,7 +26,7 @@ def demo(
         bool, typer.Option("--hub", help="Show the control room too, until Ctrl-C.")
     ] = False,
 ) -> None:
-    """Train on a simulated toll plaza, and watch its alerts arrive over MQTT."""
+    """Train on a simulated toll plaza, and watch its alerts."""
     from edge.config.broker import Broker
     from edge.fleet.signing import public_text
     from edge_tools.broker.server import Listener, serving
@@ -75,12 +76,14 @@ def demo(
             if hub:
                 print(files, end="\n\n", flush=True)
 
-        with subscribed(broker, _print_alert):
+        with subscribed(broker, partial(_print_alert, by_clock=hub)):
             show.serve(config, broker, scratch / "state", meanwhile, repeat=hub)
         print(files, flush=True)
 
 
-def _print_alert(topic: str, alert: "AlertMessage") -> None:
+def _print_alert(topic: str, alert: "AlertMessage", *, by_clock: bool) -> None:
+    """With the time of day, as the page has it, or else the time in the annotated video."""
     if alert.phase == "new":
         what = alert.title or alert.kind
-        print(f"{clock(alert.raised)}  {topic}  {what}\n        {alert.reason}", flush=True)
+        when = f"{alert.time.astimezone():%H:%M:%S}" if by_clock else clock(alert.raised)
+        print(f"{when}  {topic}  {what}\n        {alert.reason}", flush=True)

@@ -40,7 +40,7 @@ def evaluate_scenes(
     camera: CameraName = None,
     fps: Fps = None,
 ) -> None:
-    """Train on labelled scenes, scan them, and measure the alerts."""
+    """Train on labelled scenes, and measure the alerts."""
     from edge_tools.cli.terminal import Progress, print_table
     from edge_tools.evaluation.scenes import Scene, evaluate
 

@@ -25,7 +25,7 @@ def missed(
     broker: BrokerUrl = None,
     home: HomeFolder = HOME,
 ) -> None:
-    """Report an event that raised no alert, for training to learn from."""
+    """Report an event that raised no alert, for training."""
     from edge.fleet.commands import Missed, State, Withdraw
     from edge_tools.fleet.missed import Site, report
     from edge_tools.fleet.remote import Remote, follow_roster

@@ -34,7 +34,7 @@ def setup(
     ] = 8893,
     home: HomeFolder = HOME,
 ) -> None:
-    """Make a site's keys, certificates, passwords and broker configuration."""
+    """Make a site's keys, passwords and broker configuration."""
     from edge_tools.broker.site import Site
     from edge_tools.fleet.centre import set_up
 
@@ -52,7 +52,7 @@ def setup(
 
 @app.command()
 def keygen(home: HomeFolder = HOME) -> None:
-    """Make the operator's key and the hub's, and print the operator's public key."""
+    """Make the two keys alone, for a broker of your own. It prints the public one."""
     from edge.fleet.signing import public_text
 
     folder = home_at(home)
@@ -69,7 +69,9 @@ def enrol(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new device's name.")],
     camera: Annotated[
         list[str] | None,
-        typer.Option(metavar="[NAME=]SOURCE", help="A camera; these replace its profile's."),
+        typer.Option(
+            metavar="[NAME=]SOURCE", help="May be repeated. Replaces the box's own cameras."
+        ),
     ] = None,
     manual: Annotated[
         bool, typer.Option("--manual", help="The hub is not to train its cameras.")

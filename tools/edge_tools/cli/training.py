@@ -59,7 +59,7 @@ def train(
     camera: CameraName = None,
     fps: Fps = None,
 ) -> None:
-    """Learn what is ordinary from footage, and write a bundle and a report."""
+    """Learn what is ordinary, and write a bundle and a report."""
     from edge.config.camera import Camera
     from edge_tools.cli.terminal import Progress
     from edge_tools.footage.sources import Sources

@@ -16,7 +16,7 @@ app = typer.Typer()
 
 @app.command()
 def relearn(camera: OneCamera, broker: BrokerUrl = None, home: HomeFolder = HOME) -> None:
-    """Have a camera that was moved drop its bundle and footage, and learn its new view."""
+    """Have a moved camera learn its new view. It drops its bundle and footage."""
     from edge.config.patch import masks
     from edge.fleet.commands import Relearn
 
@@ -35,7 +35,7 @@ def relearn(camera: OneCamera, broker: BrokerUrl = None, home: HomeFolder = HOME
 
 @app.command()
 def confirm_masks(camera: OneCamera, broker: BrokerUrl = None, home: HomeFolder = HOME) -> None:
-    """Say that a camera's privacy masks fit its new view, so that it sends pictures again."""
+    """Say that a camera's masks fit its new view. It then sends pictures again."""
     from edge.fleet.commands import ConfirmMasks
 
     with reach_with_state(camera, home, broker) as (remote, state):

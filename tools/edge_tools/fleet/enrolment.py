@@ -48,7 +48,10 @@ def enrol(box: NewBox, identity: Path, passwords: Path | None = None) -> str:
     with passwords.open("r+", encoding="utf-8", errors="replace") as file:
         known = file.read()
         if any(entry.partition(":")[0] == name for entry in known.splitlines()):
-            raise UserError(f"{name} is in {passwords} already: remove its line to enrol it anew")
+            raise UserError(
+                f"{name} is enrolled already. To change its cameras, edit its {IDENTITY_FILE}; "
+                f"to enrol it anew, delete that file and its line in {passwords}"
+            )
         write_secret(identity, text)
         file.write(("\n" if known[-1:] not in "\n" else "") + line + "\n")
     return line
