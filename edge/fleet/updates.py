@@ -198,7 +198,8 @@ class Updates:
 
     def _switch(self, setup: Setup, trial: Trial | None = None) -> None:
         self._wanted = setup
-        log.info("%s: switching to bundle %s", self._link.camera, setup.bundle_id)
+        bundle = f"bundle {setup.bundle_id}" if setup.bundle_id else "no bundle"
+        log.info("%s: applying an update, with %s", self._link.camera, bundle)
         self._link.device.call_soon(partial(self._swap, *self._plan(trial)))
 
     def _swap(self, setup: Setup, progress: _TrialProgress | None) -> None:
