@@ -12,12 +12,12 @@ from edge.core.files import PRIVATE_FOLDER, make_private
 from edge.core.worker import Worker
 from edge.fleet import home_assistant
 from edge.fleet.arming import Arming
+from edge.fleet.collector import Collector
 from edge.fleet.commands import StoreName
 from edge.fleet.counts import Counts
 from edge.fleet.link import Device, Link, RunningCamera
 from edge.fleet.masks import Inheritance
 from edge.fleet.moves import Moves
-from edge.fleet.recordings import Collector
 from edge.fleet.redaction import Redactor
 from edge.fleet.requests import Requests
 from edge.fleet.resending import answer_resend

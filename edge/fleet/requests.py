@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from edge.core.files import write_state
 from edge.errors import UserError
 from edge.fleet.arming import Arming
+from edge.fleet.collector import Collector
 from edge.fleet.commands import (
     CHUNK_BYTES,
     MAX_UPDATE_BYTES,
@@ -36,7 +37,7 @@ from edge.fleet.link import Link, RunningCamera
 from edge.fleet.live import LivePicture
 from edge.fleet.missed import covers
 from edge.fleet.moves import Moves
-from edge.fleet.recordings import Collector, RecordingStore
+from edge.fleet.recordings import RecordingStore
 from edge.fleet.redaction import Redactor
 from edge.fleet.signing import Refused, message_id, read_grant
 from edge.fleet.stores import Stores

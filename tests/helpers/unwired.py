@@ -13,9 +13,9 @@ from unittest.mock import patch
 from msgspec import structs
 
 from edge.config.schema import Fleet
-from edge.fleet import recordings
+from edge.fleet import collector
+from edge.fleet.collector import Collector
 from edge.fleet.commands import PROTOCOL, List, Outcome, Reply, State
-from edge.fleet.recordings import Collector
 from edge.fleet.stores import Stores
 from edge.formats.recording import SUFFIX
 from edge.pipeline import DEFAULTS, Pipeline
@@ -51,8 +51,8 @@ class Unwired(ExitStack):
         clock = SimpleNamespace(**vars(status.time) | {"time": lambda: self.now})
         tokens = map("{:06x}".format, itertools.count())  # so that a run can be repeated
         for module, name, stand_in in (
-            (recordings, "time", clock),
-            (recordings, "secrets", SimpleNamespace(token_hex=lambda _: next(tokens))),
+            (collector, "time", clock),
+            (collector, "secrets", SimpleNamespace(token_hex=lambda _: next(tokens))),
             (status, "time", clock),
             (store, "time", clock),
             (pulling, "_reviews", self._verdicts),

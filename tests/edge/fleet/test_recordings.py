@@ -2,7 +2,8 @@ import numpy as np
 
 from edge.alerts.alert import Alert
 from edge.fleet import recordings
-from edge.fleet.recordings import MIN_STRIDE, Collector, RecordingStore, SampleStore
+from edge.fleet.collector import Collector
+from edge.fleet.recordings import MIN_STRIDE, RecordingStore, SampleStore
 from edge.formats.recording import Recording
 from edge.vision.observation import PART, Observation
 

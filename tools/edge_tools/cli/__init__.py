@@ -20,6 +20,7 @@ GROUPS = [
     "evaluation",
     "setup",
     "devices",
+    "fetching",
     "updates",
     "missed",
     "view",
