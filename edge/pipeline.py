@@ -23,7 +23,7 @@ from edge.detectors.movement.strings import block_of
 from edge.detectors.registry import DETECTORS, enabled
 from edge.detectors.rules.lines import Crossing, LineCounter
 from edge.detectors.tamper import TamperScorer, references
-from edge.formats.bundle import FORMAT, SUPPRESSIONS, Bundle, Scale
+from edge.formats.bundle import FORMAT, SUPPRESSIONS, Arrays, Bundle, Scale
 from edge.formats.forecast import alert_threshold
 from edge.formats.recording import TABLES
 from edge.jit import scene
@@ -243,29 +243,25 @@ class Pipeline:
         """Every detector's findings, on the shared scale."""
         tampering = self.tamper.judge(observation, 1.0)
         view_known = self.tamper.view_known or not self._tamper_on
-        plain: list[tuple[DetectorName, Finding]] = [
-            ("tamper", one) for one in tampering if self._tamper_on
-        ]
+        gain = max(self.threshold, 1.0)  # what is not learned alerts whatever the sensitivity
+        found: list[tuple[DetectorName, Finding]] = []
+        if tampering and self._tamper_on:
+            found += (("tamper", one.scored(one.score * gain)) for one in tampering)
         for name, scorer in self._plain:
             scorer.trusts_bundle = view_known
-            plain += ((name, one) for one in scorer.judge(observation, 1.0))
-        # These alert whatever the sensitivity.
-        found = [(name, one.scored(one.score * max(self.threshold, 1.0))) for name, one in plain]
+            for finding in scorer.judge(observation, 1.0):
+                found.append((name, finding.scored(finding.score * gain)))
         if not view_known:
             return found
         self._sway.see(observation)
         for name, scorer, scale, floor in self._learned:
             for finding in scorer.judge(observation, floor):
-                score = scale.shared(finding.score)
-                if (
-                    self._suppressions
-                    and (key := suppression_key(name, finding)) in self._suppressions
-                ):
-                    score /= float(self._suppressions[key][block_of(finding.box)])
-                scaled = finding.scored(score)
-                if score >= SUSTAIN * self.threshold:
-                    scaled = self._sway.limit(scaled, self.threshold)
-                found.append((name, scaled))
+                finding.score = scale.shared(finding.score)
+                if self._suppressions:
+                    finding.score /= suppression(self._suppressions, name, finding)
+                if finding.score >= SUSTAIN * self.threshold:
+                    finding.score = self._sway.limit(finding, self.threshold)
+                found.append((name, finding))
         return found
 
     def _route_of(self, subject: int) -> str | None:
@@ -276,6 +272,12 @@ class Pipeline:
 def suppression_key(detector: str, finding: Finding) -> str:
     """Key of the bundle's grid that suppresses this detector and kind."""
     return f"{detector}.{finding.kind}"
+
+
+def suppression(grids: Arrays, detector: str, finding: Finding) -> float:
+    """By how much false marks divide this finding's score."""
+    grid = grids.get(suppression_key(detector, finding))
+    return 1.0 if grid is None else float(grid[block_of(finding.box)])
 
 
 def without_ignored(observation: Observation, zones: Zones) -> Observation:

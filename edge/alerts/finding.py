@@ -1,7 +1,8 @@
 """What a detector hands to fusion."""
 
+from collections.abc import Iterator, Reversible
 from dataclasses import dataclass, replace
-from math import dist, hypot
+from math import dist, hypot, inf
 
 import numpy as np
 
@@ -40,35 +41,51 @@ class Finding:
         return Finding(self.kind, score, self.box, self.reason, self.start, *about)
 
 
-def whole_of(part: np.void, tracks: np.ndarray) -> np.void | None:
-    """The track that a part speaks for. None for a member of a group, or a limb that swings."""
-    track, own = _row(tracks, int(part["track"])), part["velocity"].tolist()
-    if track is None or track["group"]:
+def row_of(table: np.ndarray, identity: int | None) -> int | None:
+    ids = table["id"].tolist()  # several times quicker than a mask, for so few
+    return ids.index(identity) if identity in ids else None
+
+
+def sightings(
+    history: Reversible[Observation], subject: int, since: float = -inf
+) -> Iterator[tuple[float, np.ndarray, int]]:
+    """The time, table and row of each step that shows a `Finding.subject`, from the latest back."""
+    for step in reversed(history):
+        if step.time < since:
+            return
+        table = step.tracks if subject > 0 else step.parts
+        if (row := row_of(table, abs(subject))) is not None:
+            yield step.time, table, row
+
+
+def whole_of(part: int | None, observation: Observation) -> int | None:
+    """The row of the track that a part speaks for. None for a member of a group, or a limb."""
+    parts, tracks = observation.parts, observation.tracks
+    if (own := row_of(parts, part)) is None:
         return None
-    return track if dist(own, track["velocity"].tolist()) <= SAME_MOVEMENT * hypot(*own) else None
+    if (row := row_of(tracks, parts["track"].item(own))) is None or tracks["group"].item(row):
+        return None
+    velocity = parts["velocity"][own].tolist()
+    apart = dist(velocity, tracks["velocity"][row].tolist())
+    return row if apart <= SAME_MOVEMENT * hypot(*velocity) else None
 
 
 def about_whole(finding: Finding, observation: Observation) -> Finding:
     """The finding with its track's id, box and label, if it is about a whole object."""
-    tracks, parts = observation.tracks, observation.parts
+    tracks = observation.tracks
     if finding.kind == "stopped" and len(tracks):
         shares = overlaps(tracks["box"], finding.box)
         label = LABELS[tracks["label"][shares.argmax()]] if shares.max() >= SAME_PLACE else None
         return replace(finding, label=label)
-    part = None if finding.track else _row(parts, finding.part)
-    whole = _row(tracks, finding.track) if part is None else whole_of(part, tracks)
-    if whole is None:
+    row = row_of(tracks, finding.track) if finding.track else whole_of(finding.part, observation)
+    if row is None:
         return finding
-    box = tuple(whole["box"].tolist())
-    if _area(box) < FRAGMENT * _area(finding.box):
-        box = finding.box
-    label = finding.label or LABELS[whole["label"]]
-    return replace(finding, box=box, track=int(whole["id"]), label=label)
-
-
-def _row(table: np.ndarray, identity: int | None) -> np.void | None:
-    ids = table["id"].tolist()  # several times quicker than a mask, for so few
-    return table[ids.index(identity)] if identity in ids else None
+    whole, box = finding.scored(finding.score), tuple(tracks["box"][row].tolist())
+    if _area(box) >= FRAGMENT * _area(finding.box):
+        whole.box = box
+    whole.track = tracks["id"].item(row)
+    whole.label = finding.label or LABELS[tracks["label"].item(row)]
+    return whole
 
 
 def _area(box: Box) -> float:

@@ -8,7 +8,7 @@ from typing import get_args
 import msgspec
 
 from edge.alerts.alert import Alert
-from edge.alerts.finding import Finding, about_whole
+from edge.alerts.finding import Finding, about_whole, sightings
 from edge.alerts.zones import Zones
 from edge.config.detect import Rule
 from edge.core.boxes import Box, Point, touch
@@ -35,6 +35,8 @@ APART: set[Kind] = {"camera_tamper", "rule"}  # never merged with what was learn
 @dataclass
 class _Event:
     alert: Alert  # as it was raised
+    kind: Kind  # the most specific of its reasons
+    family: object
     seen: float  # when it last had evidence
     open_until: float  # the last time at which another object may join
     latest: list[Finding] = field(default_factory=list)  # the evidence at `seen`
@@ -47,17 +49,13 @@ class _Event:
     joined: int = 1  # objects that came separately
     at_once: int = 1  # the most objects seen apart at one step
 
-    @property
-    def kind(self) -> Kind:
-        return min((one.kind for one in self.reasons.values()), key=KINDS.index)
-
     def follows(self, finding: Finding) -> bool:
         """Whether the finding has the id of an object of this event."""
-        return finding.subject in self.subjects and _family(finding) == _family(self.alert)
+        return finding.subject in self.subjects and _family(finding) == self.family
 
     def touches(self, finding: Finding, time: float) -> bool:
         """Whether the finding's place shows it to be about an object of this event."""
-        if _family(finding) != _family(self.alert):
+        if _family(finding) != self.family:
             return False
         # A more specific kind that passes in front of an old event is a new event.
         if time - self.alert.raised > LEARNED_JOIN_SECONDS and _outranks(finding.kind, self.kind):
@@ -96,22 +94,26 @@ class _Event:
         if finding.label:
             self.labels[finding.label] += 1
         self.peak = max(self.peak, finding.score)
-        if finding.subject is not None:
-            self.subjects[finding.subject] = time
-        best = self.reasons.setdefault(detector, finding)
-        if {finding.kind, best.kind} == {"too_fast", "unusual_object"} and self.at_once < CROWD:
+        if (subject := finding.subject) is not None:
+            self.subjects[subject] = time
+        best = self.reasons.get(detector)
+        if best is None or finding.kind == best.kind:
+            better = best is None or finding.score > best.score
+        elif {finding.kind, best.kind} == {"too_fast", "unusual_object"} and self.at_once < CROWD:
             # A cart seems a fast walker until enough of it is in view to show what it is.
             better = finding.kind == "unusual_object" and finding.score >= threshold
-        elif _outranks(finding.kind, best.kind):
-            better = finding.score >= min(threshold, best.score)
         else:
-            better = finding.kind == best.kind and finding.score > best.score
+            least = min(threshold, best.score)
+            better = _outranks(finding.kind, best.kind) and finding.score >= least
         if better:
             self.reasons[detector] = finding
+            self.kind = min([one.kind for one in self.reasons.values()], key=KINDS.index)
 
     def recount(self, threshold: float) -> None:
-        if len({one.subject or one.box for one in self.latest}) > self.at_once:
-            strong = [one for one in self.latest if one.score >= threshold]
+        if len(self.latest) <= self.at_once:
+            return
+        strong = [one for one in self.latest if one.score >= threshold]
+        if len({one.subject or one.box for one in strong}) > self.at_once:
             self.at_once = max(self.at_once, len(_separate(strong)))
 
     def ended(self) -> Alert:
@@ -159,8 +161,9 @@ class Fusion:
         self.changed = []
         if not (findings or self._events):
             return []
-        whole = [(detector, about_whole(finding, observation)) for detector, finding in findings]
-        self._assign(whole, time, threshold)
+        if findings:
+            whole = [(detector, about_whole(one, observation)) for detector, one in findings]
+            self._assign(whole, time, threshold)
         begun: list[Alert] = []
         going_on, ended = [], []
         for event in self._events:
@@ -203,8 +206,10 @@ class Fusion:
         """Give each finding to an event: by its id, then by its place, then as a new object."""
         unknown, new = [], []
         for detector, finding in findings:
-            if event := next((one for one in self._events if one.follows(finding)), None):
-                event.add(detector, finding, time, threshold)
+            for known in self._events:
+                if known.follows(finding):
+                    known.add(detector, finding, time, threshold)
+                    break
             else:
                 unknown.append((detector, finding))
         for detector, finding in unknown:
@@ -246,17 +251,17 @@ class Fusion:
         )
         if finding.rule and (rule := self._rules.get(finding.rule)):
             alert = msgspec.structs.replace(alert, title=rule.title, severity=rule.severity)
-        self._events.append(_Event(alert, time, time + _join_seconds(finding.kind)))
+        open_until = time + _join_seconds(finding.kind)
+        self._events.append(_Event(alert, alert.kind, _family(finding), time, open_until))
         return self._events[-1]
 
     def _trail(self, finding: Finding) -> tuple[Point, ...]:
-        identity = finding.track or finding.part
-        tables = (step.tracks if finding.track else step.parts for step in self._recent)
-        boxes = [box for one in tables for box in one["box"][one["id"] == identity].tolist()]
+        rows = sightings(self._recent, finding.subject) if finding.subject else ()
+        boxes = [table["box"][row].tolist() for _, table, row in rows][::-1]
         return tuple((round((a + c) / 2, 3), round((b + d) / 2, 3)) for a, b, c, d in boxes)
 
 
-def _family(one: Finding | Alert) -> object:
+def _family(one: Finding) -> object:
     """Evidence is merged only within a family: a passer-by is not the bag that it passes."""
     return (one.kind, one.rule) if one.kind in APART else one.kind in STANDING
 

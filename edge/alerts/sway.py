@@ -7,15 +7,17 @@ raises an alert until it has gone somewhere, and it must go further where things
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from math import hypot
 from typing import NamedTuple
 
-from edge.alerts.finding import Finding, about_whole
+from edge.alerts.finding import Finding, sightings, whole_of
 from edge.core.boxes import Box, touch
 from edge.vision.observation import STEP_SECONDS, Observation
 
 MIN_TRAVEL = 0.06  # picture widths; further than a fold runs along a flag
+# Or so far, if it has taken this long and its box has kept pace with its velocity to this share.
+# A fold or a swing is over sooner, or leaves its box behind.
+SLOW_TRAVEL, SLOW_SECONDS, SLOW_AGREEMENT = 0.02, 0.55, 0.85
 SWAY_TRAVEL = 0.25  # the same where things sway: further than a web at the lens swings
 HISTORY_SECONDS = 8.0  # over which travel is measured, at most
 LEAD_SECONDS = 0.6  # by which a movement begins before a finding's start, as velocities lag
@@ -49,37 +51,26 @@ class _Travel(NamedTuple):
 
     by_velocity: float  # the folds of a flag run on, while the flag stays
     by_box: float  # a box jumps from one thread of a web to the next
+    seconds: float
 
     @property
     def reach(self) -> float:
-        return min(self) if self.by_box >= MIN_AGREEMENT * self.by_velocity else 0.0
+        return min(self[:2]) if self.by_box >= MIN_AGREEMENT * self.by_velocity else 0.0
+
+    @property
+    def is_journey(self) -> bool:
+        even = self.seconds >= SLOW_SECONDS and self.reach >= SLOW_AGREEMENT * max(self[:2])
+        return self.reach >= (SLOW_TRAVEL if even else MIN_TRAVEL)
 
     @property
     def slips(self) -> bool:
         return self.by_velocity >= 2 * MIN_TRAVEL and self.by_box < MIN_TRAVEL / 2
 
 
-class _Step:
-    """An observation, with its rows indexed when first asked for: each is looked at many times."""
-
-    def __init__(self, observation: Observation) -> None:
-        self.observation, self.time = observation, observation.time
-
-    @cached_property
-    def subjects(self) -> dict[int, tuple[list[float], list[float]]]:
-        """The box and velocity of each track and part, keyed as by `Finding.subject`."""
-        return {
-            sign * identity: (box, velocity)
-            for sign, rows in ((1, self.observation.tracks), (-1, self.observation.parts))
-            for identity, box, velocity in zip(
-                rows["id"].tolist(), rows["box"].tolist(), rows["velocity"].tolist(), strict=True
-            )
-        }
-
-
 @dataclass(slots=True)
 class _Subject:
     last: _Sighting
+    travelled: bool = False  # far enough for a place where nothing sways
     reach: float = 0.0  # the furthest that it has gone while it was odd
     excused: bool = False  # it has travelled, or is a wheel or a limb of something that has
 
@@ -88,69 +79,63 @@ class SwayFilter:
     """It looks back only when there is a strong finding, so an ordinary step costs nothing."""
 
     def __init__(self) -> None:
-        self._history: deque[_Step] = deque(maxlen=round(HISTORY_SECONDS / STEP_SECONDS))
+        self._history: deque[Observation] = deque(maxlen=round(HISTORY_SECONDS / STEP_SECONDS))
         self._subjects: dict[int, _Subject] = {}
         self._false_starts: deque[_Sighting] = deque(maxlen=MAX_SIGHTINGS)
         self._swaying: deque[_Sighting] = deque(maxlen=MAX_SIGHTINGS)
 
     def see(self, observation: Observation) -> None:
         """Call it at every step, before `limit`."""
-        self._history.append(_Step(observation))
-        for key, one in list(self._subjects.items()):
-            if observation.time - one.last.time > ENDED_SECONDS:
-                del self._subjects[key]
-                if not one.excused:
-                    self._false_starts.append(one.last)
-                    if one.last.neighbours(self._false_starts, BURST_SECONDS) >= MIN_FALSE_STARTS:
-                        self._swaying.append(one.last)
+        self._history.append(observation)
+        if not self._subjects:
+            return
+        ended = observation.time - ENDED_SECONDS
+        for key in [key for key, one in self._subjects.items() if one.last.time < ended]:
+            if not (one := self._subjects.pop(key)).excused:
+                self._false_starts.append(one.last)
+                if one.last.neighbours(self._false_starts, BURST_SECONDS) >= MIN_FALSE_STARTS:
+                    self._swaying.append(one.last)
 
-    def limit(self, finding: Finding, threshold: float) -> Finding:
-        """A strong finding, with its score held below the threshold if it has gone nowhere."""
+    def limit(self, finding: Finding, threshold: float) -> float:
+        """A strong finding's score, held below the threshold if it has gone nowhere."""
         now = _Sighting(self._history[-1].time, finding.box)
-        here = now.neighbours(self._swaying, SWAY_SECONDS)
-        if finding.subject is None or finding.stationary:
+        here = now.neighbours(self._swaying, SWAY_SECONDS) if self._swaying else 0
+        if (key := finding.subject) is None or finding.stationary:
             # A dancer's arms make false starts too, but only within their reach.
             wider = 0 < here < sum(now.time - one.time < SWAY_SECONDS for one in self._swaying)
-            return _held(finding, HELD_IN_SWAY * threshold) if wider else finding
-        subject = self._subjects.setdefault(finding.subject, _Subject(now))
+            return min(finding.score, HELD_IN_SWAY * threshold) if wider else finding.score
+        subject = self._subjects.get(key) or self._subjects.setdefault(key, _Subject(now))
         subject.last = now
-        if subject.reach < SWAY_TRAVEL:
-            travel = self._travel(finding)
+        if subject.reach < SWAY_TRAVEL if here else not subject.travelled:
+            travel = self._travel(key, finding.start)
             subject.reach = max(subject.reach, travel.reach)
+            subject.travelled |= travel.is_journey or self._whole_travels(finding)
             if travel.slips and not subject.excused:
                 self._swaying.append(now)
-        if here:
-            # By its own travel alone: a thread that passes over a walker drags their track along.
-            travelled, most = subject.reach >= SWAY_TRAVEL, HELD_IN_SWAY
-        else:
-            travelled, most = subject.reach >= MIN_TRAVEL or self._whole_travels(finding), HELD
-        if not travelled:
-            return _held(finding, most * threshold)
+        # Where things sway its own travel alone counts: a thread drags a walker's track along.
+        if not (subject.reach >= SWAY_TRAVEL if here else subject.travelled):
+            return min(finding.score, (HELD_IN_SWAY if here else HELD) * threshold)
         for other in self._subjects.values():
-            other.excused |= touch(other.last.box, now.box)
-        return finding
+            other.excused = other.excused or touch(other.last.box, now.box)
+        return finding.score
 
     def _whole_travels(self, finding: Finding) -> bool:
-        return self._travel(about_whole(finding, self._history[-1].observation)).reach >= MIN_TRAVEL
+        now = self._history[-1]
+        if (row := whole_of(finding.part, now)) is None:
+            return False
+        return self._travel(now.tracks["id"].item(row), finding.start).is_journey
 
-    def _travel(self, finding: Finding) -> _Travel:
-        """Of its subject, since the finding's start."""
-        subject, moved = finding.subject or 0, 0j
-        path: list[tuple[float, list[float]]] = []  # backwards: the distance by velocity, and box
-        for step in reversed(self._history):
-            if step.time < finding.start - LEAD_SECONDS:
-                break
-            if row := step.subjects.get(subject):
-                path.append((abs(moved), row[0]))
-                moved += complex(*row[1]) * STEP_SECONDS
+    def _travel(self, subject: int, start: float) -> _Travel:
+        """`subject` is as `Finding.subject` gives it."""
+        now, moved = self._history[-1], 0j
+        path = []  # backwards: the distance by velocity, the time and the box
+        for time, table, row in sightings(self._history, subject, start - LEAD_SECONDS):
+            path.append((abs(moved), time, table["box"][row].tolist()))
+            moved += complex(*table["velocity"][row].tolist()) * STEP_SECONDS
         if not path:
-            return _Travel(0.0, 0.0)
-        distance, box = max(path)
-        return _Travel(distance, _shift(box, path[0][1], self._history[-1].observation.aspect))
-
-
-def _held(finding: Finding, most: float) -> Finding:
-    return finding.scored(min(finding.score, most))
+            return _Travel(0.0, 0.0, 0.0)
+        distance, time, box = max(path)
+        return _Travel(distance, _shift(box, path[0][2], now.aspect), path[0][1] - time)
 
 
 def _shift(a: Sequence[float], b: Sequence[float], aspect: float) -> float:

@@ -30,7 +30,10 @@ class Scorer(ABC):
 
     @abstractmethod
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        """The findings that score `floor` or more, and the highest one whatever its score."""
+        """The findings that score `floor` or more, and the highest one whatever its score.
+
+        Those of a learned detector are new each time, as the pipeline rescales them in place.
+        """
 
     def route_of(self, subject: int) -> str | None:
         """The name of the route that this object has kept to, if known."""
@@ -47,11 +50,3 @@ def checked(arrays: Arrays, layout: Mapping[str, tuple]) -> list[np.ndarray]:
         if (arrays[name].dtype, arrays[name].shape) != (kind, shape):
             raise ValueError(f"{name} has the wrong type or shape")
     return [np.require(arrays[name], requirements=["C", "W"]) for name in layout]
-
-
-def notable(scores: np.ndarray, floor: float) -> list[int]:
-    """The rows that `judge` must report."""
-    if not len(scores):
-        return []
-    highest = int(scores.argmax())
-    return np.flatnonzero(scores >= floor).tolist() if scores[highest] >= floor else [highest]

@@ -1,14 +1,15 @@
 """The block dictionary: objects made of blocks that are rare, or rare in their context."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from edge.alerts.finding import Finding
 from edge.config.detect import Detect
 from edge.detectors.base import Scorer, checked
-from edge.detectors.running_score import ObjectScores
+from edge.detectors.candidates import candidate_table, offer
+from edge.detectors.object_state import state_table
+from edge.detectors.running_score import AVERAGE, average
 from edge.formats.bundle import Arrays
 from edge.jit import kernel
 from edge.vision.blocks import WIDTH
@@ -22,6 +23,7 @@ GRID = 16  # places across and down
 ORDINARY = 0.2  # standard deviations: objects differ this much by their clothes or paint alone
 DOUBT = 24  # blocks' worth of ordinariness that an object starts each step with
 RATE = 0.28  # of the moving average of an object's score, for each sample
+REASON = "shaped unlike what ordinarily passes"
 LAYOUT = {
     "atoms": (np.int16, (ATOMS, WIDTH**2)),
     "overlaps": (np.int16, (ATOMS, ATOMS)),  # products of atoms, with the same norm
@@ -33,31 +35,24 @@ LAYOUT = {
 }
 
 
-class Model(NamedTuple):
-    """The arrays of LAYOUT."""
-
-    atoms: np.ndarray
-    overlaps: np.ndarray
-    residue: np.ndarray
-    place: np.ndarray
-    neighbour: np.ndarray
-    lights: np.ndarray
-
-
 class BlockScorer(Scorer):
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._model = Model(*checked(arrays, LAYOUT))
-        self._scores = ObjectScores("unusual_object", "shaped unlike what ordinarily passes", RATE)
-        self._last: list[Finding] = []
+        self._model = checked(arrays, LAYOUT)
+        self._averages, self._found = state_table(AVERAGE), candidate_table()
+        self._standing = 0  # candidates of the last sample, which stand until the next
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        parts, scores = observation.parts, self._scores
-        if not len(observation.blocks):  # between two samples, the first one's findings stand
-            standing, self._last = self._last, []
-            return standing
-        _judge(parts, observation.blocks, self._model, scores.oddness)
-        self._last = scores.findings(parts, observation.time, floor)
-        return self._last
+        if len(observation.blocks):
+            seen = observation.parts, observation.blocks, observation.time
+            count = self._standing = _judge(*seen, *self._model, self._averages, floor, self._found)
+        elif count := self._standing:
+            self._standing = 0
+        else:
+            return []
+        return [
+            Finding("unusual_object", score, tuple(box), REASON, since, part)
+            for score, since, part, _, _, *box in self._found[:count].tolist()
+        ]
 
 
 @kernel
@@ -120,17 +115,30 @@ def neighbours(blocks: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _judge(parts: np.ndarray, blocks: np.ndarray, model: Model, oddness: np.ndarray) -> None:
-    atoms, overlaps, residue, place, neighbour, lights = model
+def _judge(
+    parts: np.ndarray,
+    blocks: np.ndarray,
+    time: float,
+    atoms: np.ndarray,
+    overlaps: np.ndarray,
+    residue: np.ndarray,
+    place: np.ndarray,
+    neighbour: np.ndarray,
+    lights: np.ndarray,
+    averages: np.ndarray,
+    floor: float,
+    found: np.ndarray,
+) -> int:
+    """Add a sample to each part's running score. Counts the candidates in `found`."""
     words, residues = encode(blocks, atoms, overlaps)
     nearest = neighbours(blocks)
-    first = 0
-    for row in range(min(len(parts), len(oddness))):
+    first = listed = 0
+    for row, one in enumerate(parts):
         index = first  # blocks are in the objects' order, but an ignored object leaves its own
-        while index < len(blocks) and blocks[index].object != parts[row].id:
+        while index < len(blocks) and blocks[index].object != one.id:
             index += 1
         total, count = 0.0, 0
-        while index < len(blocks) and blocks[index].object == parts[row].id:
+        while index < len(blocks) and blocks[index].object == one.id:
             block, word = blocks[index], words[index]
             if lights[block.light]:
                 down, across = block.y * GRID // 256, block.x * GRID // 256
@@ -138,8 +146,10 @@ def _judge(parts: np.ndarray, blocks: np.ndarray, model: Model, oddness: np.ndar
                 total += neighbour[words[nearest[index]], word]
                 count += 1
             index = first = index + 1
-        mean = total / (count + DOUBT) * parts[row].steadiness  # leaves only sway
-        oddness[row] = mean - ORDINARY if count else np.nan
+        mean = total / (count + DOUBT) * one.steadiness  # leaves only sway
+        score, since = average(averages, one.id, time, mean - ORDINARY if count else np.nan, RATE)
+        listed = offer(found, listed, floor, score, one, since, 0, row)
+    return listed
 
 
 SCORER = BlockScorer

@@ -5,8 +5,7 @@ body: its box is tighter, and it stays when the track passes to somebody who com
 """
 
 import math
-from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import median
 from typing import Self
 
@@ -18,10 +17,13 @@ from edge.config.detect import Detect
 from edge.core.boxes import Box, touch
 from edge.core.kinds import LABELS
 from edge.detectors.base import Scorer, checked
+from edge.detectors.object_state import KEY, find_row, state_table
 from edge.detectors.still.places import BORDER, GRID, cells
 from edge.detectors.still.scorer import OLDEST, SCORE
 from edge.formats.bundle import Arrays
+from edge.jit import bare, inlined, kernel
 from edge.vision.observation import BREAK_SECONDS, Observation
+from edge.vision.tracking.state import MAX_TRACKS
 
 PERSON = LABELS.index("person")
 UPRIGHT = 1.8  # height over width, from which a person stands; a full stride gives 2
@@ -34,38 +36,66 @@ FLAT = 1.35  # width over height, from which a shape may be lying
 MAX_DISTANCE = 1.0  # statures between where they last stood and where they lie
 LOST_SECONDS = 4.0  # with no sign of the body, after which it has gone; a region takes 3 s to show
 
+PERSON_STATE = np.dtype(
+    [
+        *KEY,
+        ("steps", "i8"),  # at which the track was upright
+        ("heights", "f4", MAX_STEPS),  # at the last of those, as a ring
+        ("stood", "f4", 4),  # its box at the very last
+    ]
+)
 
-def is_standing(label: int, group: bool, box: Box, aspect: float) -> bool:
-    """Whether a track is one upright person, seen from head to foot."""
-    width, height = _size(box, aspect)
-    return label == PERSON and not group and height >= UPRIGHT * width and _is_whole(box)
+
+@inlined
+def _is_standing(track: np.record, aspect: float) -> bool:
+    left, top, right, bottom = track.box[0], track.box[1], track.box[2], track.box[3]
+    upright = (bottom - top) * aspect >= UPRIGHT * (right - left)
+    whole = BORDER < top < bottom < 1 - BORDER
+    return track.label == PERSON and not track.group and upright and whole
+
+
+@kernel
+def standing(tracks: np.ndarray, aspect: float) -> np.ndarray:
+    """The tracks that are one upright person, seen from head to foot."""
+    return tracks[np.array([_is_standing(track, aspect) for track in tracks], np.bool_)]
+
+
+@bare
+def _follow(
+    tracks: np.ndarray, time: float, aspect: float, people: np.ndarray, flat: np.ndarray
+) -> int:
+    """Note who stands. Counts those who stood and are now flat: their rows of the two tables."""
+    count = 0
+    for index, track in enumerate(tracks[: len(flat)]):
+        row, new = find_row(people, track.id, time)
+        person, height = people[row], (track.box[3] - track.box[1]) * aspect
+        person.seen, person.steps = time, 0 if new else person.steps
+        if _is_standing(track, aspect):
+            person.heights[person.steps % MAX_STEPS] = height
+            person.steps += 1
+            for side in range(4):
+                person.stood[side] = track.box[side]
+        elif person.steps >= MIN_STEPS and track.box[2] - track.box[0] >= FLAT * height:
+            flat[count, 0], flat[count, 1] = index, row
+            count += 1
+    return count
 
 
 def is_lying(box: Box, aspect: float, stature: float, max_height: float = MAX_HEIGHT) -> bool:
     """Whether the box fits a lying person who is `stature` picture widths tall."""
     width, height = _size(box, aspect)
     long = max(MIN_LENGTH * stature, FLAT * height) <= width <= MAX_LENGTH * stature
-    return long and height <= max_height * stature and _is_whole(box)
+    whole = box[1] > BORDER and box[3] < 1 - BORDER  # a head at the picture's edge is also flat
+    return long and height <= max_height * stature and whole
 
 
 def _size(box: Box, aspect: float) -> tuple[float, float]:
     return box[2] - box[0], (box[3] - box[1]) * aspect
 
 
-def _is_whole(box: Box) -> bool:
-    """The head and shoulders at the picture's edge are also low and wide."""
-    return box[1] > BORDER and box[3] < 1 - BORDER
-
-
 def feet(box: Box, aspect: float) -> tuple[float, float]:
     """The middle of its lower edge, in picture widths."""
     return (box[0] + box[2]) / 2, box[3] * aspect
-
-
-@dataclass(slots=True)
-class _Person:
-    heights: deque[float] = field(default_factory=lambda: deque(maxlen=MAX_STEPS))
-    stood: Box = (0, 0, 0, 0)  # when last upright
 
 
 @dataclass
@@ -87,7 +117,8 @@ class FallScorer(Scorer):
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
         self._lying = checked(arrays, {"lying": (bool, (GRID, GRID))})[0] if arrays else None
         self._zones = Zones(settings)
-        self._people: dict[int, _Person] = {}
+        self._people = state_table(PERSON_STATE, 2 * MAX_TRACKS)
+        self._flat = np.zeros((MAX_TRACKS, 2), np.int64)
         self._falls: list[_Fall] = []
         self._time = math.inf
 
@@ -102,7 +133,7 @@ class FallScorer(Scorer):
             for fall in self._falls:
                 fall.seen, fall.earliest = time, time + LOST_SECONDS
         self._time = time
-        if len(observation.tracks) or self._people:
+        if len(observation.tracks):
             self._follow_people(observation)
         if not self._falls:
             return []
@@ -113,21 +144,14 @@ class FallScorer(Scorer):
         return [fall.finding for fall in self._falls if fall.finding]
 
     def _follow_people(self, observation: Observation) -> None:
-        earlier, self._people, aspect = self._people, {}, observation.aspect
-        columns = (observation.tracks[name].tolist() for name in ("id", "label", "group", "box"))
-        for identity, label, group, box in zip(*columns, strict=True):
-            person = earlier.get(identity)
-            if is_standing(label, group, box, aspect):
-                person = person or _Person()
-                person.heights.append(_size(box, aspect)[1])
-                person.stood = box
-            elif person and len(person.heights) >= MIN_STEPS:
-                stature = median(person.heights)
-                moved = math.dist(feet(box, aspect), feet(person.stood, aspect)) / stature
-                if moved < MAX_DISTANCE and is_lying(box, aspect, stature, MAX_TRACK_HEIGHT):
-                    self._note_fall(tuple(box), stature)
-            if person:
-                self._people[identity] = person
+        tracks, aspect = observation.tracks, observation.aspect
+        count = _follow(tracks, self._time, aspect, self._people, self._flat)
+        for index, row in self._flat[:count].tolist():
+            box, person = tuple(tracks["box"][index].tolist()), self._people[row]
+            stature = median(person["heights"][: person["steps"]].tolist())
+            moved = math.dist(feet(box, aspect), feet(person["stood"], aspect)) / stature
+            if moved < MAX_DISTANCE and is_lying(box, aspect, stature, MAX_TRACK_HEIGHT):
+                self._note_fall(box, stature)
 
     def _note_fall(self, box: Box, stature: float) -> None:
         if fall := next((one for one in self._falls if touch(one.box, box)), None):

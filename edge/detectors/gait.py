@@ -1,15 +1,25 @@
 """Crowd features: things that glide or move wildly among walkers, found by K-ary tree hashing."""
 
 import math
-from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from edge.alerts.finding import Finding
 from edge.config.detect import Detect
+from edge.core.kinds import Kind
 from edge.detectors.base import Scorer, checked
-from edge.detectors.running_score import SPOTS, ObjectScores, SpotScores
+from edge.detectors.candidates import candidate_table, offer
+from edge.detectors.object_state import state_table
+from edge.detectors.running_score import (
+    AVERAGE,
+    SPOT,
+    SPOT_PAUSE,
+    SPOTS,
+    average,
+    fade_spots,
+    highest_spot,
+    stir_spots,
+)
 from edge.formats.bundle import Arrays
 from edge.jit import inlined, kernel
 from edge.vision.gait import LEVELS, SWING, travels
@@ -29,8 +39,13 @@ NEW_SECONDS, NEW_ODDS = 0.3, 0.3
 # Those odds, summed over a spot's parts and over seconds, that score 1. Crowds, and people who
 # stand and gesture, reach about 1.2.
 FLAIL_LIMIT = 1.8
+FLAIL_POWER = 0.75  # below 1, or an event's first seconds would rank as ordinary
 GLIDING, FLAILING, MARKED = CLASSES = range(3)  # each is told from the ordinary by its own trees
-FLAILING_REASON = "moving wildly, as in dancing, throwing or running"
+FINDINGS: tuple[tuple[Kind, str], ...] = (
+    ("unusual_object", "gliding, as on wheels, among walkers"),
+    ("unusual_movement", "moving wildly, as in dancing or throwing"),
+    ("unusual_object", "like one that was marked as rare"),
+)
 
 LAYOUT = {
     "usual": (np.float32, (GRID, GRID, USUAL)),
@@ -41,38 +56,33 @@ LAYOUT = {
 }
 
 
-class Model(NamedTuple):
-    """The arrays of LAYOUT."""
-
-    usual: np.ndarray
-    walked: np.ndarray
-    ranks: np.ndarray
-    odds: np.ndarray
-
-
 class GaitScorer(Scorer):
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._model = Model(*checked(arrays, LAYOUT))
-        walked = arrays["walked"]
-        self._gliding = ObjectScores("unusual_object", "gliding, as on wheels, among walkers", RATE)
-        self._flailing = SpotScores("unusual_movement", FLAILING_REASON, walked)
-        self._marked = ObjectScores("unusual_object", "like one that was marked as rare", RATE)
-        self._oddness = self._gliding.oddness, self._flailing.oddness, self._marked.oddness
-        self._taught = bool(arrays["ranks"][MARKED].any())  # no marks leave no trees
+        self._model = checked(arrays, LAYOUT)
+        taught = arrays["ranks"][MARKED].any()  # no marks leave no trees
+        self._state = (
+            state_table(AVERAGE),
+            state_table(SPOT, SPOTS**2),
+            state_table(AVERAGE) if taught else state_table(AVERAGE, 0),
+        )
+        self._found = candidate_table()
+        self._until = self._last = -math.inf
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        parts, time, found = observation.parts, observation.time, []
+        parts, time = observation.parts, observation.time
         if len(parts):
-            _judge(parts, self._model, self._taught, *self._oddness)
-            found += self._gliding.findings(parts, time, floor)
-            if self._taught:
-                found += self._marked.findings(parts, time, floor)
-        for one in self._flailing.findings(parts, time):
-            one.score **= 0.5  # or its first seconds would rank as ordinary
-            one.stationary = True
-            found.append(one)
-        strong = [one for one in found if one.score >= floor]
-        return strong or sorted(found, key=attrgetter("score"))[-1:]
+            self._until = time + SPOT_PAUSE
+        elif time > self._until:
+            return []
+        elapsed, self._last = abs(time - self._last), time
+        count = _judge(parts, time, elapsed, *self._model, *self._state, floor, self._found)
+        findings = []
+        for score, since, part, cause, _, *box in self._found[:count].tolist():
+            kind, reason = FINDINGS[cause]
+            findings.append(
+                Finding(kind, score, tuple(box), reason, since, part, stationary=cause == FLAILING)
+            )
+        return findings
 
 
 @inlined
@@ -143,30 +153,54 @@ def _odds(levels: np.ndarray, ranks: np.ndarray, odds: np.ndarray, signature: np
     return max(float(total) / TREES, MIN_ODDS)
 
 
+@inlined
+def _flailing(
+    one: np.record, levels: np.ndarray, ranks: np.ndarray, odds: np.ndarray, room: np.ndarray
+) -> float:
+    """What a part adds to its spot. One that keeps its course takes away."""
+    if travels(one):
+        return MIN_ODDS / FLAIL_LIMIT
+    if not one.solidity:
+        return 0.0
+    own = _odds(levels, ranks, odds, room) if one.gait[SWING] else 0.0
+    return (max(own, 0) + NEW_ODDS * (one.age < NEW_SECONDS)) / FLAIL_LIMIT
+
+
 @kernel
 def _judge(
     parts: np.ndarray,
-    model: Model,
-    taught: bool,
+    time: float,
+    elapsed: float,
+    usual: np.ndarray,
+    walked: np.ndarray,
+    ranks: np.ndarray,
+    odds: np.ndarray,
     gliding: np.ndarray,
-    flailing: np.ndarray,
+    spots: np.ndarray,
     marked: np.ndarray,
-) -> None:
-    usual, walked, ranks, odds = model
+    floor: float,
+    found: np.ndarray,
+) -> int:
+    """Add a step to the three running scores. Counts the candidates in `found`."""
     descriptions, room = describe(parts, usual), np.empty(TREES * DEPTH, np.uint8)
-    for index in range(min(len(parts), len(gliding))):
-        one, levels = parts[index], descriptions[index]
-        gliding[index] = flailing[index] = marked[index] = np.nan
-        if travels(one):
-            flailing[index] = MIN_ODDS / FLAIL_LIMIT
-        elif one.solidity:
-            own = _odds(levels, ranks[FLAILING], odds[FLAILING], room) if one.gait[SWING] else 0
-            flailing[index] = (max(own, 0) + NEW_ODDS * (one.age < NEW_SECONDS)) / FLAIL_LIMIT
-        if one.gait[SWING] and walked[_cell(one)]:
-            trust = one.edges / (one.edges + HALF_TRUST_EDGES)
-            gliding[index] = trust * _odds(levels, ranks[GLIDING], odds[GLIDING], room)
-            if taught:
-                marked[index] = trust * _odds(levels, ranks[MARKED], odds[MARKED], room)
+    fade_spots(spots, elapsed)
+    count = 0
+    for row, one in enumerate(parts):
+        levels = descriptions[row]
+        stir_spots(spots, one, _flailing(one, levels, ranks[FLAILING], odds[FLAILING], room), time)
+        trust = one.edges / (one.edges + HALF_TRUST_EDGES)
+        for cause, averages in ((GLIDING, gliding), (MARKED, marked)):
+            if len(averages):
+                oddness = np.nan
+                if one.gait[SWING] and walked[_cell(one)]:
+                    oddness = trust * _odds(levels, ranks[cause], odds[cause], room)
+                score, since = average(averages, one.id, time, oddness, RATE)
+                count = offer(found, count, floor, score, one, since, cause, row)
+    best, lead = highest_spot(spots, walked, time)
+    if best >= 0:
+        spot = spots[best]
+        count = offer(found, count, floor, lead**FLAIL_POWER, spot, spot.since, FLAILING, best)
+    return count
 
 
 SCORER = GaitScorer

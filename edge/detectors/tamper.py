@@ -15,6 +15,7 @@ from edge.alerts.finding import Finding
 from edge.config.detect import Detect
 from edge.detectors.base import Scorer, checked
 from edge.formats.bundle import Arrays, Bundle
+from edge.jit import kernel
 from edge.vision.alignment.registration import HEIGHT, WIDTH, is_plain, reference_of
 from edge.vision.masks import Masks
 from edge.vision.observation import BREAK_SECONDS, Observation
@@ -54,24 +55,38 @@ class Sample(NamedTuple):
     @classmethod
     def of(cls, view: np.void, visible: np.ndarray) -> Self:
         """`visible` marks the thumbnail's cells that no mask hides."""
-        shape, cells = corners(view["thumbnail"] * visible), view["thumbnail"][visible]
-        count = max(len(cells), 1)
-        return cls(
-            shape,
-            level=int(cells.sum()) / count,
-            blank=detail(shape) * shape.size / count < BLANK,
-            grey=2 * int(np.sum(abs(cells - np.int16(DECODER_GREY)) <= 2)) > count,
-            sharpness=float(view["sharpness"]),
-            steady=bool(view["steady"]),
-        )
+        shape = np.empty((ROWS, COLUMNS), np.int8)
+        measures = _measure(view["thumbnail"], visible, shape)
+        return cls(shape, *measures, float(view["sharpness"]), bool(view["steady"]))
 
 
+@kernel
+def _measure(
+    thumbnail: np.ndarray, visible: np.ndarray, shape: np.ndarray
+) -> tuple[float, bool, bool]:
+    """Fill in a sample's `shape`, and give its next three columns."""
+    shown = np.empty((ROWS, COLUMNS), np.uint8)
+    count = total = greys = 0
+    for cell in np.ndindex(ROWS, COLUMNS):
+        shown[cell] = thumbnail[cell] * visible[cell]
+        count, total = count + visible[cell], total + shown[cell]
+        greys += abs(np.int32(shown[cell]) - DECODER_GREY) <= 2
+    found, count = corners(shown), max(count, 1)
+    for cell in np.ndindex(ROWS, COLUMNS):
+        shape[cell] = found[cell]
+    return total / count, detail(found) * found.size / count < BLANK, 2 * greys > count
+
+
+@kernel
 def resemblance(known: np.ndarray, shape: np.ndarray) -> float:
     """The likeness to a known view by the signs of the corners, so a dim part counts in full.
 
     Cells that a mask has zeroed in `known` lower a true match, and leave chance matches as low.
     """
-    return likeness(known, (shape > 0).view(np.int8) * np.int8(2) - np.int8(1))
+    signs = np.empty((ROWS, COLUMNS), np.int8)
+    for cell in np.ndindex(ROWS, COLUMNS):
+        signs[cell] = 1 if shape[cell] > 0 else -1
+    return likeness(known, signs)
 
 
 def references(bundle: Bundle) -> tuple[np.ndarray, ...]:

@@ -1,10 +1,10 @@
 """The movement detector's kernels: a decision on each string, and the evidence that adds up."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
+from edge.detectors.candidates import offer
 from edge.detectors.movement.network import SLOTS, WINDOWS
 from edge.detectors.movement.strings import (
     ACROSS,
@@ -17,29 +17,44 @@ from edge.detectors.movement.strings import (
     WINDOW,
     spell_one,
 )
-from edge.detectors.movement.subjects import CYCLIST, block_at, row_of, subject_of
+from edge.detectors.movement.subjects import (
+    CYCLIST,
+    VEHICLE,
+    block_at,
+    moves_with,
+    outpaces_walking,
+    row_of,
+    subject_of,
+)
 from edge.detectors.object_state import KEY, find_row, is_current
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined
 
 # A part's score is the mean of a fast and a slow exponential moving average, with these rates.
 QUICK, SLOW = 0.5, 0.15
 HALF_QUICK, HALF_SLOW = 6, 4  # edges at which a part's evidence has half weight in each
 BRISK = 0.08  # picture widths a second; slower things, like shadows, add evidence more slowly
 STEADY = 0.8  # below this steadiness evidence is scaled down, since leaves sway
-# The averages start at 0. For a part's first steps its score is corrected for that, up to a cap
-# well below any threshold, since one step may be a mismatch.
-YOUNG_STEPS, YOUNG_CAP = 3, 0.2
+# Of the height of people at its place. A shorter part is a foot or a hand, which swings at twice
+# a walker's speed, so its evidence is scaled down by the square of its share of this.
+LIMB = 0.5
+# The averages start at 0. A young part's score is corrected for that, but only up to this, which
+# keeps no alert open: a few steps may be a mismatch.
+YOUNG_CAP = 0.28
+# Times the usual pace. A run is faster than the top speed class begins, and a runner is followed
+# only in snatches, so from the first of these to the second rarity grows in proportion.
+RUNNING, SPRINTING = 3.0, 4.5
 # The least rarity of a cyclist where people only walk. Labels err, so it cannot alert alone.
 RIDING = 0.6
 ODD = 0.4  # rarity from which a step is part of the event
 FAST_TIMES = 1.25  # of the usual pace, below which speed is not given as the reason
 
 # People who run are each followed only briefly, so the crowd has evidence of its own: the share
-# of it that is odd. Every part counts for at most CROWD_EDGES, and CROWD_DOUBT more are assumed
+# of it that is odd. Every track counts for at most CROWD_EDGES, and CROWD_DOUBT more are assumed
 # ordinary, so that one or two cannot make a crowd.
 CROWD_EDGES, CROWD_DOUBT, CROWD_RATE, CROWD_GAIN = 6, 15, 0.25, 1.5
 
 FAST, BACKWARDS, CROSSING, OFF_TRACK, OTHER = CAUSES = range(5)  # what was odd about a step
+AMONG_PEOPLE = len(CAUSES)  # FAST, where no vehicle's speed is known: it is odd for being one
 
 STATE = np.dtype(
     [
@@ -52,6 +67,9 @@ STATE = np.dtype(
         ("steps", "i4"),
         ("kind", "i4"),  # its class
         ("foreign", "?"),  # that class does not pass here, though people do
+        ("running", "?"),  # it moves with its track, faster than one of that height could walk
+        ("whole", "f4"),  # 1, or less for a limb
+        ("odd", "f4"),  # as `quick`, with limbs counted in full
         ("quick", "f4"),
         ("slow", "f4"),
         ("blame", "f4", len(CAUSES)),  # recent evidence, by cause
@@ -59,24 +77,11 @@ STATE = np.dtype(
 )
 
 
-class Model(NamedTuple):
-    usual: np.ndarray  # of USUAL, by class, block and heading
-    heights: np.ndarray  # of people, by block
-    footpaths: np.ndarray  # by class and block: people pass, and that class does not
-    table: np.ndarray  # the automaton's next state, by state and symbol
-    rarity: np.ndarray  # by state; below 0 where no pattern covers the string
-    knowledge: np.ndarray  # the network's remembered answers
-
-
-NOTABLE = np.dtype(
-    [("row", "i4"), ("score", "f8"), ("cause", "i4"), ("times", "f4"), ("since", "f8")]
-)
-
-
 @inlined
 def _clear(state: np.record, time: float) -> None:
     state.since = time
-    state.node = state.key = state.quick = state.slow = state.times = state.steps = 0
+    state.node = state.key = state.times = state.steps = 0
+    state.odd = state.quick = state.slow = 0
     for cause in range(len(state.blame)):
         state.blame[cause] = 0
 
@@ -91,13 +96,18 @@ def _state_of(identity: int, time: float, states: np.ndarray, table: np.ndarray)
     return row
 
 
-@kernel
+@bare
 def decide(
     parts: np.ndarray,
     tracks: np.ndarray,
     time: float,
     aspect: float,
-    model: Model,
+    usual: np.ndarray,  # of USUAL, by class, block and heading
+    heights: np.ndarray,  # of people, by block
+    footpaths: np.ndarray,  # by class and block: people pass, and that class does not
+    table: np.ndarray,  # the automaton's next state, by state and symbol
+    rarity: np.ndarray,  # by state; below 0 where no pattern covers the string
+    knowledge: np.ndarray,  # the network's remembered answers
     states: np.ndarray,
     rows: np.ndarray,
     keys: np.ndarray,
@@ -106,14 +116,18 @@ def decide(
 
     Counts the strings that no pattern covers, and of those the `keys` not in the knowledge base.
     """
-    usual, heights, footpaths, table, rarity, knowledge = model
     unsettled = asks = 0
     for index in range(len(parts)):
         rows[index] = _state_of(parts[index].id, time, states, table)
         state = states[rows[index]]
         whole = row_of(parts[index].track, tracks)
         state.kind, nearer = subject_of(parts[index], tracks, whole, heights, aspect)
-        state.foreign = footpaths[state.kind][block_at(parts[index].box)]
+        box, block = parts[index].box, block_at(parts[index].box)
+        state.foreign = footpaths[state.kind][block]
+        carried = whole >= 0 and moves_with(parts[index], tracks[whole])
+        share = (box[3] - box[1]) / max(LIMB * heights[block], 1e-6)
+        state.whole = 1 if carried else min(share, 1) ** 2
+        state.running = carried and outpaces_walking(parts[index].velocity, tracks[whole], aspect)
         symbol, size, times = spell_one(parts[index], usual[state.kind], nearer)
         state.seen = time
         state.times += (times - state.times) * (QUICK if state.times else 1)
@@ -164,7 +178,16 @@ def _most_blamed(state: np.record) -> int:
     return most
 
 
-@kernel
+@inlined
+def _crowd_weight(one: np.record, parts: np.ndarray) -> float:
+    """Its share of its track's weight, or that of a whole track if it has none."""
+    edges = 0
+    for other in parts:
+        edges += other.edges * (other.track == one.track)
+    return one.edges * min(CROWD_EDGES / (edges if one.track else one.edges), 1)
+
+
+@bare
 def weigh(
     parts: np.ndarray,
     time: float,
@@ -175,9 +198,9 @@ def weigh(
     knowledge: np.ndarray,
     emphasis: float,
     floor: float,
-    notable: np.ndarray,
+    found: np.ndarray,
 ) -> int:
-    """Take the network's answers and add each step to the evidence. Counts the `notable`.
+    """Take the network's answers and add each step to the evidence. Counts the candidates.
 
     A part's own evidence is its rarity to the power `emphasis`.
     """
@@ -186,7 +209,7 @@ def weigh(
         _clear(crowd, time)
     crowd.seen = time
     _fade_blame(crowd)
-    answered, odd, everyone = 0, 0.0, CROWD_DOUBT
+    answered, odd, everyone = 0, 0.0, float(CROWD_DOUBT)
     for index in range(len(parts)):
         state, edges = states[rows[index]], parts[index].edges
         if state.rarity < 0:
@@ -194,53 +217,48 @@ def weigh(
             known.key = state.key
             known.rarity = state.rarity = answers[answered]
             answered += 1
-        if state.rarity < ODD and state.quick < ODD / 2:
+        if state.rarity < ODD and state.odd < ODD / 2:
             state.since = time
         state.steps += 1
         steady = min(parts[index].steadiness / STEADY, 1)
         riding = state.foreign and state.kind == CYCLIST
         rarity = state.rarity + RIDING * riding * max(1 - state.rarity, 0)
+        if state.running:
+            rarity *= min(max(state.times, RUNNING), SPRINTING) / RUNNING
         belief = steady * rarity**emphasis
         evidence = belief * edges / (edges + HALF_QUICK)
-        state.quick += QUICK * (evidence - state.quick)
-        _add_lasting(state, parts[index], belief * edges / (edges + HALF_SLOW))
+        state.odd += QUICK * (evidence - state.odd)
+        state.quick += QUICK * (state.whole * evidence - state.quick)
+        _add_lasting(state, parts[index], state.whole * belief * edges / (edges + HALF_SLOW))
         _fade_blame(state)
         state.blame[_cause(state)] += evidence * state.rarity
         crowd.blame[_cause(state)] += evidence * state.rarity
-        odd += min(edges, CROWD_EDGES) * steady * state.rarity  # here mild steps do count
-        everyone += min(edges, CROWD_EDGES)
+        weight = _crowd_weight(parts[index], parts)
+        odd += weight * steady * state.rarity  # here mild steps do count
+        everyone += weight
     if CROWD_GAIN * crowd.quick < ODD / 2:
         crowd.since = time
     crowd.quick += CROWD_RATE * (odd / everyone - crowd.quick)
-    return _list_notable(states, crowd, rows[: len(parts)], floor, notable)
-
-
-@inlined
-def _scores(state: np.record, crowd: np.record) -> tuple[float, float]:
-    """A part's own score, and that which it has as one of the crowd."""
-    own = (state.quick + state.slow) / 2
-    if state.steps <= YOUNG_STEPS:
-        own = max(own, min(state.quick / (1 - (1 - QUICK) ** state.steps), YOUNG_CAP))
-    return own, CROWD_GAIN * crowd.quick * min(state.quick / (ODD / 2), 1)
-
-
-@inlined
-def _list_notable(
-    states: np.ndarray, crowd: np.record, rows: np.ndarray, floor: float, notable: np.ndarray
-) -> int:
-    highest = 0.0
-    for row in rows:
-        highest = max(highest, max(_scores(states[row], crowd)))
     count = 0
-    for index, row in enumerate(rows):
-        state = states[row]
-        own, shared = _scores(state, crowd)
-        if max(own, shared) >= floor or (max(own, shared) == highest < floor and not count):
-            out = notable[count]
-            out.row, out.score = index, max(own, shared)
-            # A runner is followed only in snatches, so the crowd knows better when they set off.
-            out.since = min(state.since, crowd.since) if shared > own else state.since
-            out.cause = _most_blamed(crowd) if shared > own else _most_blamed(state)
-            out.times = state.times
-            count += 1
+    for index, part in enumerate(parts):
+        score, since, cause = _verdict(states[rows[index]], crowd)
+        count = offer(found, count, floor, score, part, since, cause, index)
     return count
+
+
+@inlined
+def _verdict(state: np.record, crowd: np.record) -> tuple[float, float, int]:
+    """A part's score, its own or as one of the crowd; when it began to be odd; and why."""
+    total, gathered = (
+        state.quick + state.slow,
+        2 - (1 - QUICK) ** state.steps - (1 - SLOW) ** state.steps,
+    )
+    score = max(total / 2, min(total / gathered, YOUNG_CAP))
+    since, cause = state.since, _most_blamed(state)
+    shared = CROWD_GAIN * crowd.quick * min(state.odd / (ODD / 2), 1)
+    if shared > score:
+        # A runner is followed only in snatches, so the crowd knows better when they set off.
+        score, since, cause = shared, min(since, crowd.since), _most_blamed(crowd)
+    if cause == FAST and state.foreign and state.kind == VEHICLE:
+        cause = AMONG_PEOPLE
+    return score, since, cause

@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from edge.alerts.finding import Finding
-from edge.detectors.base import checked, notable
+from edge.detectors.base import checked
+from edge.detectors.candidates import offer
 from edge.detectors.movement.strings import GRID, MIN_SPEED
 from edge.detectors.movement.subjects import CLASSES, PERSON, block_at, class_of
-from edge.detectors.object_state import KEY, find_row, state_table
+from edge.detectors.object_state import KEY, find_row, has_jumped, is_swerve, state_table
 from edge.formats.bundle import Arrays
-from edge.jit import inlined, kernel
+from edge.jit import bare, inlined, kernel
 from edge.vision.observation import STEP_SECONDS, Observation
 from edge.vision.tracking.state import MAX_TRACKS
 
@@ -27,9 +27,6 @@ MIN_STRIDE = 0.03  # picture widths: several times the wobble of a walker
 STRIDE_SIZES = 0.5  # of the side of a square of its area, if that is more
 # Radians. A turn is spelt before it is complete, so that a wavering heading does not flicker.
 TURN, TURN_FROM, BACK_FROM = math.radians(60), math.radians(45), math.radians(135)
-# A box that moves otherwise than its velocity says, by so many picture widths and this share of
-# its step, has jumped.
-JUMP, JUMP_SHARE = 0.015, 0.3
 BORDER = 0.01  # of the picture: what halts so near its side may have left, and another come in
 HALT_STEPS = round(1.0 / STEP_SECONDS)
 SHOWN_SECONDS = 2.0  # for which a manoeuvre is reported after its last stride
@@ -47,6 +44,7 @@ STATE = np.dtype(
     [
         *KEY,
         ("centre", "f4", 2),  # in picture widths; NaN before the first step
+        ("velocity", "f4", 2),  # at the last step
         ("travel", "f4", 2),  # since the last stride
         ("heading", "f4"),  # that the turns so far add up to; NaN before the first stride
         ("rested", "i4"),  # steps since the last stride
@@ -78,36 +76,28 @@ class Manoeuvres:
         if table.max() >= states or match["manoeuvre"].max() >= len(REASONS):
             raise ValueError("the automaton of turns leads outside itself")
         self._states = state_table(STATE, 2 * MAX_TRACKS)
-        self._rows, self._scores = np.zeros(MAX_TRACKS, np.int64), np.zeros(MAX_TRACKS)
 
-    def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        tracks, state = observation.tracks[:MAX_TRACKS], (self._states, self._rows, self._scores)
-        if not _follow(tracks, observation.time, observation.aspect, *self._model, *state):
-            return []
-        findings = []
-        for index in notable(self._scores[: len(tracks)], floor):
-            made = self._states[self._rows[index]]
-            manoeuvre, score, since = made[["manoeuvre", "rarity", "since"]].tolist()
-            box, track = tuple(tracks[index]["box"].tolist()), int(tracks[index]["id"])
-            findings.append(
-                Finding("unusual_movement", score, box, REASONS[manoeuvre], since, track=track)
-            )
-        return findings
+    def add_candidates(
+        self, observation: Observation, floor: float, found: np.ndarray, count: int
+    ) -> int:
+        """Offer the tracks that have made a manoeuvre, with the cause -1 minus its number."""
+        seen = observation.tracks, observation.time, observation.aspect
+        return _follow(*seen, *self._model, self._states, floor, found, count)
 
 
 @inlined
 def _begin(state: np.record) -> None:
     state.travel[0] = state.travel[1] = state.rested = 0
-    state.heading = state.centre[0] = np.nan
+    state.heading = state.centre[0] = state.velocity[0] = np.nan
 
 
 @inlined
-def _has_jumped(state: np.record, track: np.record, aspect: float) -> bool:
-    x, y = (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2 * aspect
-    dx, dy = track.velocity[0] * STEP_SECONDS, track.velocity[1] * STEP_SECONDS
-    error = math.hypot(x - state.centre[0] - dx, y - state.centre[1] - dy)
-    state.centre[0], state.centre[1] = x, y
-    return error > JUMP + JUMP_SHARE * math.hypot(dx, dy)
+def _changed_hands(state: np.record, track: np.record, aspect: float) -> bool:
+    """Passing traffic may carry off the id of a waiting car, which then starts with a jerk."""
+    vx, vy = track.velocity[0], track.velocity[1]
+    swerved = class_of(track) != PERSON and is_swerve(state.velocity[0], state.velocity[1], vx, vy)
+    state.velocity[0], state.velocity[1] = vx, vy
+    return has_jumped(state.centre, track, aspect) or swerved
 
 
 @inlined
@@ -126,7 +116,7 @@ def _turn(state: np.record, heading: float) -> int:
 def _symbol(state: np.record, track: np.record, aspect: float) -> int:
     """Add a step to the stride, and give the symbol that it completes."""
     vx, vy = track.velocity[0], track.velocity[1]
-    if _has_jumped(state, track, aspect) or track.group:
+    if _changed_hands(state, track, aspect) or track.group:
         return BREAK
     if math.hypot(vx, vy) < MIN_SPEED:
         state.rested += 1
@@ -166,7 +156,7 @@ def _note(state: np.record, track: np.record, match: np.record, rarity: np.ndarr
     state.until = state.seen + SHOWN_SECONDS
 
 
-@kernel
+@bare
 def _follow(
     tracks: np.ndarray,
     time: float,
@@ -175,14 +165,13 @@ def _follow(
     match: np.ndarray,
     rarity: np.ndarray,
     states: np.ndarray,
-    rows: np.ndarray,
-    scores: np.ndarray,
-) -> float:
-    """Fill in each track's row of `states` and its score. Gives the highest score."""
-    highest = 0.0
+    floor: float,
+    found: np.ndarray,
+    count: int,
+) -> int:
     for index, track in enumerate(tracks):
-        rows[index], new = find_row(states, track.id, time)
-        state = states[rows[index]]
+        row, new = find_row(states, track.id, time)
+        state = states[row]
         state.seen = time
         if new:
             _begin(state)
@@ -195,6 +184,7 @@ def _follow(
             state.state = table[state.state, symbol]
             if match[state.state].length:
                 _note(state, track, match[state.state], rarity)
-        scores[index] = state.rarity if time < state.until else 0.0
-        highest = max(highest, scores[index])
-    return highest
+        if state.rarity and time < state.until:
+            cause = -1 - state.manoeuvre
+            count = offer(found, count, floor, state.rarity, track, state.since, cause, index)
+    return count

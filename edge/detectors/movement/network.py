@@ -16,8 +16,9 @@ from edge.detectors.movement.strings import (
 from edge.jit import kernel
 
 WINDOWS = ALPHABET**WINDOW  # a key is size class * WINDOWS + the symbols, as digits, oldest first
-SLOTS = 16381  # answers remembered; a prime, so that keys spread evenly
+SLOTS = 32749  # answers remembered; a prime, so that keys spread evenly
 ORDINARY_ODDS, RARE_ODDS = -8.0, 5.0  # log odds of "made up" at which rarity is 0 and 1
+STEADY_CHANGE = 2  # speed classes from one step to the next, in a string that is steady
 KNOWLEDGE = np.dtype([("key", "i4"), ("rarity", "f4")])
 
 
@@ -34,6 +35,19 @@ def _symbol_inputs() -> np.ndarray:
 
 _SYMBOL_INPUTS = _symbol_inputs()
 DIGITS = ALPHABET ** np.arange(WINDOW - 1, -1, -1)
+
+
+def _steady_keys() -> np.ndarray:
+    """Of the strings with one fit and an even pace, at every size and however young."""
+    paces = np.indices([PACES] * WINDOW).reshape(WINDOW, -1).T
+    paces = paces[(abs(np.diff(paces)) <= STEADY_CHANGE).all(axis=1)]
+    windows = (MOVING + PACES * np.arange(FITS)[:, None, None] + paces) @ DIGITS
+    young = np.unique([windows % ALPHABET**length for length in range(1, WINDOW + 1)])
+    return (np.arange(SIZES)[:, None] * WINDOWS + young).ravel()
+
+
+# Two thirds of what no pattern covers. Asked for at the start, as one call costs as much as many.
+STEADY_KEYS = _steady_keys()
 
 
 @kernel
@@ -66,6 +80,11 @@ class Network:
         self._session = load_network(model.tobytes())
         self.knowledge = np.full(SLOTS, np.array((-1, 0), KNOWLEDGE))  # a key is at key % SLOTS
         self.calls = 0
+
+    def remember(self, keys: np.ndarray) -> None:
+        """Fill the knowledge base in one batch. Of keys that share a slot, the last is kept."""
+        slots = keys % SLOTS
+        self.knowledge["key"][slots], self.knowledge["rarity"][slots] = keys, self.rarity(keys)
 
     def rarity(self, keys: np.ndarray) -> np.ndarray:
         self.calls += 1

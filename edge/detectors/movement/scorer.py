@@ -8,12 +8,13 @@ from edge.alerts.finding import Finding
 from edge.config.detect import Detect
 from edge.core.boxes import Box
 from edge.core.kinds import Kind
-from edge.detectors.base import Scorer, checked, notable
+from edge.detectors.base import Scorer, checked
+from edge.detectors.candidates import candidate_table
 from edge.detectors.movement import evidence
-from edge.detectors.movement.manoeuvres import Manoeuvres
-from edge.detectors.movement.network import Network
+from edge.detectors.movement.manoeuvres import REASONS, Manoeuvres
+from edge.detectors.movement.network import STEADY_KEYS, Network
 from edge.detectors.movement.strings import ALPHABET, GRID, HEADINGS, USUAL, block_of
-from edge.detectors.movement.subjects import AMONG_PEOPLE_REASON, CLASSES, VEHICLE
+from edge.detectors.movement.subjects import AMONG_PEOPLE_REASON, CLASSES
 from edge.detectors.object_state import state_table
 from edge.formats.bundle import Arrays
 from edge.vision.observation import Observation
@@ -42,66 +43,45 @@ class MovementScorer(Scorer):
         if table.shape != (len(rarity), ALPHABET) or table.max() >= len(rarity):
             raise ValueError("the automaton leads outside itself")
         self.network = Network(arrays["network"])
+        self.network.remember(STEADY_KEYS)
         by_class = _without_classes(self._usual) | dict(arrays)
-        paces, heights, footpaths = checked(by_class, CLASS_LAYOUT)
-        self._model = evidence.Model(
-            paces, heights, footpaths, table, rarity, self.network.knowledge
-        )
+        self._model = *checked(by_class, CLASS_LAYOUT), table, rarity, self.network.knowledge
         self._emphasis = max(float(arrays.get("emphasis", 1.0)), 1.0)
         self._manoeuvres = Manoeuvres(arrays) if "turn_table" in arrays else None
         self._crowd, self._states = state_table(evidence.STATE, 1), state_table(evidence.STATE)
+        self._times = self._states["times"]
         self._rows, self._keys = np.zeros((2, MAX_PARTS), np.int64)
-        self._notable = np.zeros(MAX_PARTS, evidence.NOTABLE)
+        self._found = candidate_table()
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        found = self._judge_parts(observation, floor) if len(observation.parts) else []
+        count = self._judge_parts(observation, floor) if len(observation.parts) else 0
         if self._manoeuvres and len(observation.tracks):
-            found += self._manoeuvres.judge(observation, floor)
-        if len(found) < 2:
-            return found
-        return [found[row] for row in notable(np.array([one.score for one in found]), floor)]
+            count = self._manoeuvres.add_candidates(observation, floor, self._found, count)
+        findings = []
+        for score, since, identity, cause, row, *sides in self._found[:count].tolist():
+            finding = Finding("unusual_movement", score, tuple(sides), "", since)
+            if cause < 0:
+                finding.track, finding.reason = identity, REASONS[-1 - cause]
+            elif cause == evidence.AMONG_PEOPLE:
+                finding.part, finding.label = identity, "vehicle"
+                finding.kind, finding.reason = "unusual_object", AMONG_PEOPLE_REASON
+            else:
+                finding.part, times = identity, self._times.item(self._rows.item(row))
+                velocity = observation.parts["velocity"][row].tolist()
+                finding.kind, finding.reason = self._explain(cause, times, finding.box, *velocity)
+            findings.append(finding)
+        return findings
 
-    def _judge_parts(self, observation: Observation, floor: float) -> list[Finding]:
+    def _judge_parts(self, observation: Observation, floor: float) -> int:
+        """Counts the candidates."""
         parts, time = observation.parts[:MAX_PARTS], observation.time
-        states, rows, knowledge = self._states, self._rows, self.network.knowledge
-        unsettled, asks = evidence.decide(
-            parts,
-            observation.tracks,
-            time,
-            observation.aspect,
-            self._model,
-            states,
-            rows,
-            self._keys,
-        )
+        seen = parts, observation.tracks, time, observation.aspect
+        unsettled, asks = evidence.decide(*seen, *self._model, self._states, self._rows, self._keys)
         self.decisions += len(parts)
         self.unsettled += unsettled
         answers = self.network.rarity(self._keys[:asks]) if asks else _NO_ANSWERS
-        count = evidence.weigh(
-            parts,
-            time,
-            states,
-            self._crowd,
-            rows,
-            answers,
-            knowledge,
-            self._emphasis,
-            floor,
-            self._notable,
-        )
-        findings = []
-        for row, score, cause, times, since in self._notable[:count].tolist():
-            found = parts[row]
-            box = tuple(found["box"].tolist())
-            kind, reason = self._explain(cause, times, box, *found["velocity"].tolist())
-            finding = Finding(kind, score, box, reason, since, int(found["id"]))
-            state = states[rows[row]]
-            if kind == "too_fast" and state["foreign"] and state["kind"] == VEHICLE:
-                # No vehicle's speed is known here, so what is odd is that it is one.
-                finding.kind, finding.reason = "unusual_object", AMONG_PEOPLE_REASON
-                finding.label = "vehicle"
-            findings.append(finding)
-        return findings
+        state = self._states, self._crowd, self._rows, answers, self.network.knowledge
+        return evidence.weigh(parts, time, *state, self._emphasis, floor, self._found)
 
     def _explain(
         self, cause: int, times: float, box: Box, vx: float, vy: float

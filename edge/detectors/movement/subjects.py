@@ -14,6 +14,7 @@ UNKNOWN, PERSON, CYCLIST, VEHICLE = CLASSES = range(len(LABELS))  # as LABELS ha
 # From the first a vehicle's label is believed; from the second a wide rigid thing needs no label.
 VEHICLE_SIZE, BULKY_SIZE = 0.7, 1.4
 TALL = 1.25  # of the usual height: a person who looks taller is nearer the lens, and so seems fast
+MAX_WALKING = 1.5  # own heights a second: a person who is faster is running or riding
 
 AMONG_PEOPLE_REASON = "going where only people go"
 
@@ -41,6 +42,19 @@ def block_at(box: np.ndarray) -> tuple[int, int]:
 
 
 @inlined
+def moves_with(part: np.record, track: np.record) -> bool:
+    vx, vy = part.velocity[0], part.velocity[1]
+    apart = (vx - track.velocity[0]) ** 2 + (vy - track.velocity[1]) ** 2
+    return apart <= SAME_MOVEMENT**2 * (vx * vx + vy * vy)
+
+
+@inlined
+def outpaces_walking(velocity: np.ndarray, track: np.record, aspect: float) -> bool:
+    limit = MAX_WALKING * (track.box[3] - track.box[1]) * aspect
+    return velocity[0] ** 2 + velocity[1] ** 2 > limit * limit
+
+
+@inlined
 def subject_of(
     part: np.record, tracks: np.ndarray, row: int, heights: np.ndarray, aspect: float
 ) -> tuple[int, float]:
@@ -59,9 +73,7 @@ def subject_of(
     track = tracks[row]
     kind = class_of(track)
     if kind == CYCLIST:
-        vx, vy = part.velocity[0], part.velocity[1]
-        apart = math.hypot(vx - track.velocity[0], vy - track.velocity[1])
-        return (CYCLIST if apart <= SAME_MOVEMENT * math.hypot(vx, vy) else UNKNOWN), 1.0
+        return (CYCLIST if moves_with(part, track) else UNKNOWN), 1.0
     if kind == VEHICLE:
         return (VEHICLE if size >= VEHICLE_SIZE * person else UNKNOWN), 1.0
     if kind == PERSON and person and not track.group:

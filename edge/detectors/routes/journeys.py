@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from edge.detectors.object_state import EXPIRY_SECONDS, KEY
+from edge.detectors.object_state import EXPIRY_SECONDS, KEY, is_swerve
 from edge.jit import inlined, kernel
 
 LEG = 0.03  # picture widths of net travel; swaying on the spot never adds up to one
@@ -15,8 +15,6 @@ CELLS = 24  # across and down
 HEADINGS = 8
 SHAPE = (CELLS, CELLS, HEADINGS)  # a leg is an index into this
 NO_LEG, NEW = -1, -2
-SWERVE = 0.8  # of its speed: nothing changes velocity so much in a step, so the id has hopped
-JITTER = 0.015  # picture widths a second, by which the velocity of anything may change
 # Headings between two legs from which the id has passed to oncoming traffic, as it does far away
 # where both are slow. A real U-turn is wider than a leg, and reversing is for `movement`.
 ABOUT_TURN = 3
@@ -32,7 +30,7 @@ def believed(tracks: np.ndarray, parts: np.ndarray) -> np.ndarray:
     for track in out:
         solid = False
         for part in parts:
-            solid |= part.track == track.id and part.steadiness >= MIN_STEADINESS
+            solid |= (part.track == track.id) & (part.steadiness >= MIN_STEADINESS)
         if not solid:
             track.velocity[0] = track.velocity[1] = 0
     return out
@@ -45,8 +43,7 @@ def _swerves(journey: np.record, vx: float, vy: float) -> bool:
     if not (vx or vy):
         return False
     journey.velocity[0], journey.velocity[1] = vx, vy
-    speeds = math.hypot(vx, vy), math.hypot(old_vx, old_vy)
-    return speeds[1] > 0 and math.hypot(vx - old_vx, vy - old_vy) > SWERVE * max(speeds) + JITTER
+    return bool(old_vx or old_vy) and is_swerve(old_vx, old_vy, vx, vy)
 
 
 @inlined

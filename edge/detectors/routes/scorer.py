@@ -1,19 +1,17 @@
 """Routes: an object is odd when no one route accounts for its whole journey."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from edge.alerts.finding import Finding
 from edge.config.detect import Detect
 from edge.core.boxes import ninth
 from edge.detectors.base import Scorer, checked
+from edge.detectors.candidates import candidate_table, offer
 from edge.detectors.object_state import find_row, state_table
 from edge.detectors.routes.journeys import JOURNEY, NEW, SHAPE, advance, believed
 from edge.formats.bundle import Arrays
 from edge.jit import kernel
 from edge.vision.observation import Observation
-from edge.vision.parts import MAX_PARTS
 
 MAX_ROUTES = 24
 FULL = 255  # the support of a leg that a route's journeys commonly take
@@ -37,14 +35,6 @@ FIT = np.dtype(
 )
 
 
-class Maps(NamedTuple):
-    """Each is indexed by leg and route."""
-
-    support: np.ndarray  # how commonly the route's journeys take the leg, up to FULL
-    starts: np.ndarray  # whether they begin there
-    ends: np.ndarray
-
-
 def route_names(paths: np.ndarray) -> list[str]:
     """Such as "2: top right to left". `paths` holds each route's points, as x and y."""
     return [f"{number}: {_ends(path)}" for number, path in enumerate(paths, 1)]
@@ -61,23 +51,26 @@ class RouteScorer(Scorer):
         paths = arrays["paths"][:MAX_ROUTES]
         self._names = route_names(paths)
         self._reasons = [f"leaving the route from {_ends(one)} by an unusual way" for one in paths]
+        self._reasons.append("following none of the usual routes")  # that of route -1
         shape = (*SHAPE, len(self._names))
+        # By leg and route: how commonly journeys take the leg, and whether they begin or end there.
         layout = {"support": ("u1", shape), "starts": ("?", shape), "ends": ("?", shape)}
-        self._maps = Maps(*(one.reshape(-1, shape[-1]) for one in checked(arrays, layout)))
+        self._maps = [one.reshape(-1, shape[-1]) for one in checked(arrays, layout)]
         self._tolerance = float(arrays["tolerance"].item())
         self._journeys = state_table(JOURNEY)
         self._fits = np.zeros(len(self._journeys), FIT)  # row for row
-        self._rows = np.zeros(MAX_PARTS, np.int64)  # of this step's tracks in those
+        self._found = candidate_table()
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
-        tracks = observation.tracks
-        if not len(tracks):
+        if not len(observation.tracks):
             return []
-        enough = max(floor, 0) ** 0.5 * self._tolerance
-        state = self._journeys, self._fits, self._rows
-        seen = tracks[:MAX_PARTS], observation.parts
-        strays = _travel(*seen, observation.time, self._maps, *state, enough)
-        return [self._finding(tracks[one], self._fits[self._rows[one]]) for one in strays.tolist()]
+        seen = observation.tracks, observation.parts, observation.time
+        state = self._journeys, self._fits
+        count = _travel(*seen, *self._maps, self._tolerance, *state, floor, self._found)
+        return [
+            Finding("unusual_route", score, tuple(box), self._reasons[route], since, track=track)
+            for score, since, track, route, _, *box in self._found[:count].tolist()
+        ]
 
     def route_of(self, subject: int) -> str | None:
         """The name of the route that this object has kept to, if any."""
@@ -88,14 +81,6 @@ class RouteScorer(Scorer):
             return None
         kept = fit["on"].max() >= max(NAMED_LEGS, NAMED_SHARE * fit["legs"])
         return self._names[fit["on"].argmax()] if kept else None
-
-    def _finding(self, found: np.void, fit: np.void) -> Finding:
-        subject, box = int(found["id"]), tuple(found["box"].tolist())
-        *_, strayed, since, first = fit.item()
-        reason = self._reasons[first] if first >= 0 else "following none of the usual routes"
-        # Squared, so that a little straying does not outrank other evidence.
-        score = (strayed / self._tolerance) ** 2
-        return Finding("unusual_route", score, box, reason, since, track=subject)
 
 
 @kernel
@@ -125,25 +110,29 @@ def _travel(
     tracks: np.ndarray,
     parts: np.ndarray,
     time: float,
-    maps: Maps,
+    support: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    tolerance: float,
     journeys: np.ndarray,
     fits: np.ndarray,
-    rows: np.ndarray,
-    enough: float,
-) -> np.ndarray:
-    """Move every journey on. Lists the objects with `enough` legs off route, or else the worst."""
-    strayed = np.empty(len(tracks))
-    for row, found in enumerate(believed(tracks, parts)):
-        rows[row], new = find_row(journeys, found.id, time)
-        fit, leg = fits[rows[row]], advance(journeys[rows[row]], found, new, time)
+    floor: float,
+    found: np.ndarray,
+) -> int:
+    """Move every journey on. Counts the candidates in `found`."""
+    count = 0
+    for index, track in enumerate(believed(tracks, parts)):
+        row, new = find_row(journeys, track.id, time)
+        fit, leg = fits[row], advance(journeys[row], track, new, time)
         if leg == NEW:
             fit.on[:] = fit.credit[:] = 0
             fit.legs = fit.known = fit.strayed = 0
             fit.since, fit.first = time, -1
         elif leg >= 0:
-            _add_leg(fit, maps.support[leg], maps.starts[leg], maps.ends[leg])
+            _add_leg(fit, support[leg], starts[leg], ends[leg])
             if fit.on.max() >= max(NAMED_LEGS, fit.legs - 1):
                 fit.since, fit.first = time, fit.on.argmax()
-        strayed[row] = fit.strayed
-    worst = strayed.argmax()
-    return np.flatnonzero(strayed >= enough) if strayed[worst] >= enough else np.full(1, worst)
+        # Squared, so that a little straying does not outrank other evidence.
+        score = (fit.strayed / tolerance) ** 2
+        count = offer(found, count, floor, score, track, fit.since, fit.first, index)
+    return count

@@ -84,7 +84,7 @@ class StillScorer(Scorer):
                 if max(clocks) >= self._soonest:  # a bag that topples is young again
                     self._consider(index, observation)
         self._watches = [watch for watch in self._watches if watch.lasts(time)]
-        return [watch.finding for watch in self._watches if time >= watch.due]
+        return [watch.finding for watch in self._watches if watch.due <= time < watch.lost]
 
     def _consider(self, index: int, observation: Observation) -> None:
         regions, time = observation.static_regions, observation.time

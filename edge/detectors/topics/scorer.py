@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.alerts.finding import Finding
 from edge.config.detect import Detect
-from edge.detectors.base import Scorer, notable
+from edge.detectors.base import Scorer
 from edge.detectors.topics.words import (
     CLIP_STEPS,
     FLOWS,
@@ -57,9 +57,8 @@ class TopicScorer(Scorer):
         scores = _excluded(trails, counts, self._exclusion)
         if scores.any():
             scores *= self._unsupported(counts)[trails[:, -1] // SIZES]
-        return [
-            self._finding(parts[row], float(scores[row]), counts) for row in notable(scores, floor)
-        ]
+        rows = np.flatnonzero(scores >= floor).tolist() or [scores.argmax()]
+        return [self._finding(parts[row], float(scores[row]), counts) for row in rows]
 
     def _direction(self, counts: np.ndarray) -> np.ndarray:
         """Unit vectors. Their product is the cosine, or with roots Bhattacharyya's coefficient."""

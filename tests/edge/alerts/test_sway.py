@@ -17,7 +17,7 @@ def follow(sway, identity, start, lefts, speed=STRIDE / STEP_SECONDS, **more):
         parts["id"], parts["box"], parts["velocity"] = identity, box, (speed, 0)
         sway.see(Observation(start + number * STEP_SECONDS, 0.75, parts))
         finding = Finding("too_fast", 2.0, box, "odd", start, identity, **more)
-        scores.append(sway.limit(finding, 1.0).score)
+        scores.append(sway.limit(finding, 1.0))
     return np.array(scores)
 
 

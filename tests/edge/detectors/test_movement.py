@@ -49,10 +49,12 @@ def test_speeding_is_given_as_a_multiple_of_the_usual_speed():
 
 def test_the_network_catches_what_no_pattern_covers_and_its_repeat_needs_no_inference():
     pipeline = Pipeline(traffic_bundle())
+    network = pipeline.scorers["movement"].network
+    network.knowledge["key"], network.calls = -1, 0
     movement, kinds = watch(pipeline, [CROSSING])
     assert kinds == ["unusual_movement"]
     assert movement.unsettled > 0.8 * movement.decisions
-    assert movement.network.calls > 0
+    assert network.calls > 0
 
     calls, unsettled = movement.network.calls, movement.unsettled
     _, kinds = watch(pipeline, [CROSSING], start=8)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from edge.detectors.running_score import SPOTS, ObjectScores, SpotScores
+from edge.detectors.candidates import candidate_table, offer
+from edge.detectors.object_state import state_table
+from edge.detectors.running_score import SPOT, SPOTS, fade_spots, highest_spot, stir_spots
 from edge.vision.observation import PART, STEP_SECONDS
 
 
@@ -12,26 +14,29 @@ def standing(*lefts, solidity=0.75):
     return parts
 
 
-@pytest.mark.parametrize(("floor", "subjects"), [(0.9, [2, 4]), (5, [4])])
-def test_objects_over_the_floor_are_reported_or_else_the_highest(floor, subjects):
-    scores = ObjectScores("unusual_object", "odd", rate=0.5)
-    scores.oddness[:5] = 1, 2, np.nan, 3, 0.5
-    found = scores.findings(standing(0, 0.2, 0.4, 0.6, 0.8), 0, floor)
-    assert [(one.part, one.score) for one in found] == [
-        (n, scores.oddness[n - 1] / 2) for n in subjects
-    ]
+@pytest.mark.parametrize(("floor", "kept"), [(1.8, [(2, 2), (4, 3)]), (5, [(4, 3)])])
+def test_objects_over_the_floor_are_reported_or_else_the_highest(floor, kept):
+    found, count = candidate_table(), 0
+    for part, score in zip(standing(0, 0.2, 0.4, 0.6, 0.8), (1, 2, 0, 3, 0.5), strict=True):
+        count = offer(found, count, float(floor), float(score), part, 0.0, 0, 0)
+    assert found[["id", "score"]][:count].tolist() == kept
 
 
-def after_ten_seconds(parts, watched=True):
-    scores = SpotScores("unusual_movement", "odd", np.full((SPOTS, SPOTS), watched))
-    scores.oddness[:] = 1
-    found = [scores.findings(parts, step * STEP_SECONDS) for step in range(50)][-1]
-    assert not scores.findings(parts[:0], 14)
-    return sum(one.score for one in found)
+def after_ten_seconds(parts, watched=True, drift=0.0):
+    spots = state_table(SPOT, SPOTS**2)
+    for step in range(50):
+        parts["velocity"][:, 0] = drift or (-1) ** step * 0.05
+        fade_spots(spots, STEP_SECONDS)
+        for part in parts:
+            stir_spots(spots, part, 1.0, step * STEP_SECONDS)
+    watched = np.full((SPOTS, SPOTS), watched)
+    assert highest_spot(spots, watched, 14.0) == (-1, 0)
+    return highest_spot(spots, watched, 10.0)[1]
 
 
-def test_a_spot_counts_only_if_it_is_watched_solid_and_alone():
+def test_a_spot_counts_only_if_it_is_watched_solid_alone_and_moves_to_and_fro():
     assert after_ten_seconds(standing(0.3)) > 2.5
     assert after_ten_seconds(standing(0.3), watched=False) == 0
     assert after_ten_seconds(standing(0.3, solidity=0.3)) == 0
     assert after_ten_seconds(standing(0.3, 0.8)) == 0
+    assert after_ten_seconds(standing(0.3), drift=0.05) < 0.1

@@ -85,10 +85,10 @@ def marked_ids(example: Recording) -> tuple[set[int], set[int]]:
     least = SAME_BOX if (np.concatenate(shares) >= SAME_BOX).any() else MARKED_OVERLAP
     parts, tracks = (set(tables[n]["id"][shares[n] >= least].tolist()) for n in range(2))
     for step in example.observations:
-        for part in step.parts:
-            whole = whole_of(part, step.tracks)
-            if whole is not None and whole["id"] in tracks:
-                parts.add(int(part["id"]))
+        for part in step.parts["id"].tolist():
+            row = whole_of(part, step)
+            if row is not None and step.tracks["id"][row] in tracks:
+                parts.add(part)
     return parts, tracks
 
 

@@ -10,11 +10,10 @@ from edge.alerts.finding import Finding
 from edge.alerts.fusion import SUSTAIN
 from edge.alerts.zones import Zones
 from edge.config.detect import Detect, DetectorName
-from edge.detectors.movement.strings import block_of
 from edge.formats.bundle import SUPPRESSIONS, Bundle
 from edge.formats.forecast import MIN_THRESHOLD
 from edge.formats.recording import Recording
-from edge.pipeline import Pipeline, suppression_key, without_ignored
+from edge.pipeline import Pipeline, suppression, without_ignored
 from edge.vision.observation import Observation
 from edge_tools.training.calibration import HeldOut
 
@@ -44,9 +43,7 @@ def by_folds(
     found: dict[int, dict[float, Findings]] = defaultdict(lambda: defaultdict(list))
     for name, scored in held_out.items():
         for one in (one for one in scored if zones.allows(one.finding.kind, one.finding.box)):
-            finding = one.finding
-            if (grid := grids.get(suppression_key(name, finding))) is not None:
-                finding = finding.scored(finding.score / float(grid[block_of(finding.box)]))
+            finding = one.finding.scored(one.finding.score / suppression(grids, name, one.finding))
             found[one.recording][one.time].append((name, finding))
     return [
         _judged(

@@ -7,7 +7,7 @@ from scipy.ndimage import binary_dilation
 from scipy.spatial import KDTree
 
 from edge.core.boxes import Box
-from edge.detectors.falls import feet, is_lying, is_standing
+from edge.detectors.falls import feet, is_lying, standing
 from edge.detectors.still.places import GRID, cells, one_way, sizes
 from edge.formats.bundle import Arrays
 from edge.formats.recording import Recording
@@ -48,8 +48,7 @@ def _bodies(recordings: Sequence[Recording]) -> Iterator[Box]:
     people = [
         (*feet(one["box"], step.aspect), sizes(one["box"], step.aspect)[1])
         for step in steps
-        for one in step.tracks
-        if is_standing(one["label"], one["group"], one["box"], step.aspect)
+        for one in standing(step.tracks, step.aspect)
     ]
     if not people:
         return
