@@ -37,7 +37,8 @@ LAYOUT = {
 
 class BlockScorer(Scorer):
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._model = checked(arrays, LAYOUT)
+        atoms, overlaps, residue, place, neighbour, lights = checked(arrays, LAYOUT)
+        self._model = atoms, overlaps, residue, place, neighbour, lights
         self._averages, self._found = state_table(AVERAGE), candidate_table()
         self._standing = 0  # candidates of the last sample, which stand until the next
 

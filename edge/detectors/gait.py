@@ -58,8 +58,9 @@ LAYOUT = {
 
 class GaitScorer(Scorer):
     def __init__(self, arrays: Arrays, settings: Detect) -> None:
-        self._model = checked(arrays, LAYOUT)
-        taught = arrays["ranks"][MARKED].any()  # no marks leave no trees
+        usual, walked, ranks, odds = checked(arrays, LAYOUT)
+        self._model = usual, walked, ranks, odds
+        taught = ranks[MARKED].any()  # no marks leave no trees
         self._state = (
             state_table(AVERAGE),
             state_table(SPOT, SPOTS**2),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from edge.alerts.finding import Finding
+from edge.alerts.sway import shift
 from edge.config.detect import Detect
 from edge.core.kinds import LABELS, Kind
 from edge.detectors.base import Scorer, checked
@@ -114,14 +115,7 @@ def _add_step(state: np.record, track: np.record, cell: int, aspect: float) -> N
         state.travel[1] += vy * STEP_SECONDS
 
 
-@inlined
-def _shift(old: np.ndarray, new: np.ndarray) -> float:
-    """How far a box has moved. Both of its ends must, or it has only grown."""
-    squares = 0.0
-    for axis in range(2):
-        low, high = new[axis] - old[axis], new[axis + 2] - old[axis + 2]
-        squares += min(low * low, high * high) * (low * high > 0)
-    return math.sqrt(squares)
+_shift = inlined(shift)
 
 
 @inlined
@@ -165,7 +159,7 @@ def _weigh(
             state.close, state.jumps, state.centre[0] = 0, -1, np.nan
         state.jumps += has_jumped(state.centre, track, aspect) - MAX_JUMPS
         state.seen = time
-        state.reach = max(state.reach, _shift(state.origin, track.box))
+        state.reach = max(state.reach, _shift(state.origin, track.box, 1.0))
         row, column = min(max(int(y * GRID), 0), GRID - 1), min(max(int(x * GRID), 0), GRID - 1)
         cell = cells[min(track.label, len(cells) - 1), row, column]
         height = track.box[3] - track.box[1]

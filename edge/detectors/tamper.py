@@ -69,8 +69,9 @@ def _measure(
     count = total = greys = 0
     for cell in np.ndindex(ROWS, COLUMNS):
         shown[cell] = thumbnail[cell] * visible[cell]
-        count, total = count + visible[cell], total + shown[cell]
-        greys += abs(np.int32(shown[cell]) - DECODER_GREY) <= 2
+        level = np.int64(shown[cell]).item()
+        count, total = count + visible[cell], total + level
+        greys += abs(level - DECODER_GREY) <= 2
     found, count = corners(shown), max(count, 1)
     for cell in np.ndindex(ROWS, COLUMNS):
         shape[cell] = found[cell]

@@ -67,7 +67,8 @@ def _measure(edges: np.ndarray, clock: np.ndarray, frame: int, movers: np.ndarra
     count = 0
     for index in range(len(edges)):
         edge = edges[index]
-        if edge.moved and edge.age >= min(2, frame):  # one match alone may be chance
+        # One match alone may be chance, but at the start of a stream there is nothing else.
+        if (edge.moved or frame < 2) and edge.age >= min(2, frame):
             then = (frame - min(edge.age, window)) % HISTORY
             mover = movers[count]
             mover.edge, mover.x, mover.y, mover.ms = index, edge.x, edge.y, now - clock[then]

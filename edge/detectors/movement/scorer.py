@@ -45,7 +45,8 @@ class MovementScorer(Scorer):
         self.network = Network(arrays["network"])
         self.network.remember(STEADY_KEYS)
         by_class = _without_classes(self._usual) | dict(arrays)
-        self._model = *checked(by_class, CLASS_LAYOUT), table, rarity, self.network.knowledge
+        paces, heights, footpaths = checked(by_class, CLASS_LAYOUT)
+        self._model = paces, heights, footpaths, table, rarity, self.network.knowledge
         self._emphasis = max(float(arrays.get("emphasis", 1.0)), 1.0)
         self._manoeuvres = Manoeuvres(arrays) if "turn_table" in arrays else None
         self._crowd, self._states = state_table(evidence.STATE, 1), state_table(evidence.STATE)

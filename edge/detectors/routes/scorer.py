@@ -55,7 +55,8 @@ class RouteScorer(Scorer):
         shape = (*SHAPE, len(self._names))
         # By leg and route: how commonly journeys take the leg, and whether they begin or end there.
         layout = {"support": ("u1", shape), "starts": ("?", shape), "ends": ("?", shape)}
-        self._maps = [one.reshape(-1, shape[-1]) for one in checked(arrays, layout)]
+        support, starts, ends = (one.reshape(-1, shape[-1]) for one in checked(arrays, layout))
+        self._maps = support, starts, ends
         self._tolerance = float(arrays["tolerance"].item())
         self._journeys = state_table(JOURNEY)
         self._fits = np.zeros(len(self._journeys), FIT)  # row for row

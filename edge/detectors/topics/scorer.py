@@ -57,7 +57,7 @@ class TopicScorer(Scorer):
         scores = _excluded(trails, counts, self._exclusion)
         if scores.any():
             scores *= self._unsupported(counts)[trails[:, -1] // SIZES]
-        rows = np.flatnonzero(scores >= floor).tolist() or [scores.argmax()]
+        rows = np.flatnonzero(scores >= floor).tolist() or [int(scores.argmax())]
         return [self._finding(parts[row], float(scores[row]), counts) for row in rows]
 
     def _direction(self, counts: np.ndarray) -> np.ndarray:

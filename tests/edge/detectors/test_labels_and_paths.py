@@ -153,8 +153,12 @@ def test_a_false_mark_makes_the_label_ordinary_along_its_path():
     assert kinds(trained(*stream("person", PATH, WALK), examples=[marked]), cart) == []
 
 
-def car(start, *legs, at=0.0):
+def car(start, *legs, at=0.0, inertia=4):
+    """It takes `inertia` steps over each change of velocity."""
     velocities = [step for one in legs for step in (leg(*one, DRIVE) if one else [0j] * 10)]
+    velocities = np.convolve(
+        velocities[:1] * (inertia - 1) + velocities, [1 / inertia] * inertia, "valid"
+    )
     return mover("vehicle", start, velocities, at=at, size=(0.06, 0.06))
 
 
@@ -199,7 +203,8 @@ def test_a_corner_is_no_manoeuvre():
 
 
 def test_an_id_that_passes_to_an_oncoming_car_is_no_manoeuvre():
-    assert kinds(yard(), car(0.3 + 0.5j, (0, 0.28), (180, 0.28))) == []
+    assert kinds(yard(), car(0.3 + 0.5j, (0, 0.28), (180, 0.28), inertia=1)) == []
+    assert kinds(yard(), car(0.3 + 0.5j, (0, 0.28), (), (180, 0.28), inertia=1)) == []
     steps = observed(MANOEUVRES["stopping and going back"])
     for step in steps[-7:]:
         step.tracks["box"] += (0, 0.05, 0, 0.05)

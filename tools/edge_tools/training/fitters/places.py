@@ -19,7 +19,7 @@ from edge_tools.training.histories import Histories, centres, speeds
 
 SMOOTHING = 1.2  # cells, over which a pass is spread
 UNSEEN = 0.1  # passes through a cell below which nothing has been seen there
-AMPLE = 3.0  # passes by others, from which the absence of a label means something
+AMPLE = 2.25  # passes by others, from which the absence of a label means something
 STRAY_SHARE = 0.05  # of a cell's passes: so many carry a wrong label
 KNOWN = 0.5  # picture widths travelled in all, from which a label has been seen in the scene
 # Somebody must move in an unvisited place for LONG_PATIENCE seconds after LONG_FOOTAGE seconds of
