@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 
 from edge.alerts.alert import Alert
-from edge.alerts.finding import Finding
+from edge.alerts.finding import Finding, corroborate
 from edge.alerts.fusion import STANDING, SUSTAIN, Fusion
 from edge.alerts.placing import Placer, placed
 from edge.alerts.sway import SwayFilter
@@ -254,15 +254,20 @@ class Pipeline:
         if not view_known:
             return found
         self._sway.see(observation)
+        learned = []
         for name, scorer, scale, floor in self._learned:
             for finding in scorer.judge(observation, floor):
                 finding.score = scale.shared(finding.score)
-                if self._suppressions:
-                    finding.score /= suppression(self._suppressions, name, finding)
-                if finding.score >= SUSTAIN * self.threshold:
-                    finding.score = self._sway.limit(finding, self.threshold)
-                found.append((name, finding))
-        return found
+                learned.append((name, finding))
+        if not learned:
+            return found
+        corroborate(learned)
+        for name, finding in learned:
+            if self._suppressions:
+                finding.score /= suppression(self._suppressions, name, finding)
+            if finding.score >= SUSTAIN * self.threshold:
+                finding.score = self._sway.limit(finding, self.threshold)
+        return found + learned
 
     def _route_of(self, subject: int) -> str | None:
         routes = (scorer.route_of(subject) for scorer in self.scorers.values())

@@ -1,6 +1,6 @@
 """What a detector hands to fusion."""
 
-from collections.abc import Iterator, Reversible
+from collections.abc import Iterable, Iterator, Reversible
 from dataclasses import dataclass, replace
 from math import dist, hypot, inf
 
@@ -39,6 +39,25 @@ class Finding:
     def scored(self, score: float) -> "Finding":
         about = self.part, self.track, self.rule, self.label, self.stationary
         return Finding(self.kind, score, self.box, self.reason, self.start, *about)
+
+
+def corroborate(findings: Iterable[tuple[str, Finding]]) -> None:
+    """Where detectors agree on an object, the highest score becomes the root sum of their squares.
+
+    They judge different things, so two that each find it fairly odd may raise an alert together.
+    """
+    leaders: dict[int, tuple[Finding, float]] = {}  # with the leader's own score
+    for _, finding in findings:
+        if subject := finding.subject:
+            if subject not in leaders:
+                leaders[subject] = finding, finding.score
+                continue
+            leader, own = leaders[subject]
+            together = hypot(leader.score, finding.score)
+            if finding.score > own:
+                leader.score = own
+                leader, own = leaders[subject] = finding, finding.score
+            leader.score = together
 
 
 def row_of(table: np.ndarray, identity: int | None) -> int | None:

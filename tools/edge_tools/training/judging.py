@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from msgspec import UNSET, structs
 
-from edge.alerts.finding import Finding
+from edge.alerts.finding import Finding, corroborate
 from edge.alerts.fusion import SUSTAIN
 from edge.alerts.zones import Zones
 from edge.config.detect import Detect, DetectorName
@@ -43,8 +44,11 @@ def by_folds(
     found: dict[int, dict[float, Findings]] = defaultdict(lambda: defaultdict(list))
     for name, scored in held_out.items():
         for one in (one for one in scored if zones.allows(one.finding.kind, one.finding.box)):
-            finding = one.finding.scored(one.finding.score / suppression(grids, name, one.finding))
-            found[one.recording][one.time].append((name, finding))
+            found[one.recording][one.time].append((name, replace(one.finding)))
+    for findings in (findings for steps in found.values() for findings in steps.values()):
+        corroborate(findings)
+        for name, finding in findings:
+            finding.score /= suppression(grids, name, finding)
     return [
         _judged(
             one, [(step, found[n][step.time]) for step in one.observations if step.time in found[n]]
