@@ -5,7 +5,7 @@ import pytest
 from edge.alerts.finding import Finding, corroborate
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3))))
 def test_detectors_that_agree_on_an_object_add_to_its_highest_finding_alone(order):
     def finding(score, **subject):
         return "any", Finding("too_fast", score, (0, 0, 1, 1), "odd", 0, **subject)

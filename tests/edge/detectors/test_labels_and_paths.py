@@ -180,7 +180,7 @@ MANOEUVRES = {
     "turning back": car(0.3 + 0.4j, (0, 0.28), (60, 0.04), (120, 0.04), (180, 0.28)),
     "stopping and going back": car(0.3 + 0.5j, (0, 0.28), (), (180, 0.28)),
     "going round in a circle": car(0.5 + 0.35j, *((turn, 0.04) for turn in range(0, 440, 20))),
-    "zigzagging": car(0.2 + 0.45j, *((45 * (-1) ** n, 0.12) for n in range(7))),
+    "zigzagging": car(0.12 + 0.45j, *((50 * (-1) ** n, 0.16) for n in range(7))),
 }
 
 

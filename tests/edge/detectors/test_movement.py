@@ -56,11 +56,12 @@ def test_the_network_catches_what_no_pattern_covers_and_its_repeat_needs_no_infe
     assert movement.unsettled > 0.8 * movement.decisions
     assert network.calls > 0
 
-    calls, unsettled = movement.network.calls, movement.unsettled
-    _, kinds = watch(pipeline, [CROSSING], start=8)
+    pipeline = Pipeline(traffic_bundle())
+    remembering = pipeline.scorers["movement"].network
+    remembering.knowledge[:], remembering.calls = network.knowledge, 0
+    again, kinds = watch(pipeline, [CROSSING])
     assert kinds == ["unusual_movement"]
-    assert movement.unsettled > 1.8 * unsettled
-    assert movement.network.calls == calls
+    assert (again.unsettled, remembering.calls) == (movement.unsettled, 0)
 
 
 def test_many_doing_the_same_at_once_are_one_alert_with_a_count():
