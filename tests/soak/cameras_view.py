@@ -1,16 +1,20 @@
 """Times the live picture and a rule's preview, at their usual size and at ten times that.
 
-python -m tests.soak.cameras_view
+python -m tests.soak.cameras_view [SCALE...]
+
+A preview runs at low priority and stops at a deadline, so the machine must be otherwise quiet.
 """
 
 import os
 import statistics
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from urllib.error import HTTPError
 
 import cv2
 import psutil
@@ -123,12 +127,12 @@ def time_preview(box, hub, minutes):
         )
 
 
-def run(folder, site):
+def run(folder, site, scales):
     frames = Plaza(1).frames(10, fps=5, width=640, colour=True)
     write_video(folder / "clip.mp4", ((cv2.resize(one, (1920, 1080)), at) for one, at in frames), 5)
     clips = looped(folder / "clips", folder / "clip.mp4", times=30)
     RecentStore(folder, 1e9).put("minute.observations", next(recordings(Plaza(0).frames(61))))
-    for scale in (1, 10):
+    for scale in scales:
         cameras = ["yard", *(f"lane-{number}" for number in range(1, scale))]
         mask = "[[detect.ignore]]\npolygon = [[0, 0], [0.2, 0], [0, 0.2]]\nblank = true\n"
         others = "".join(f'[cameras.{name}]\nsource = "{clips}"\n' for name in cameras[1:])
@@ -156,4 +160,7 @@ def run(folder, site):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary, Site(Path(temporary, "site")) as broker:
-        run(Path(temporary), broker)
+        try:
+            run(Path(temporary), broker, map(int, sys.argv[1:] or (1, 10)))
+        except HTTPError as refusal:
+            sys.exit(f"the hub refused: {refusal.read().decode()}")
