@@ -105,7 +105,7 @@ def blank(picture: np.ndarray, settings: Detect, pose: Pose = HOME) -> np.ndarra
 
 
 def draw_alert(picture: np.ndarray, alert: Alert) -> np.ndarray:
-    """Draw the alert's trail, box and kind, in place."""
+    """Draw the alert's trail, box and caption, in place."""
     thickness = max(round(picture.shape[1] / 400), 1)
     if len(alert.trail) > 1:
         trail = pixels(alert.trail, picture)
@@ -114,10 +114,15 @@ def draw_alert(picture: np.ndarray, alert: Alert) -> np.ndarray:
         cv2.circle(picture, trail[-1].tolist(), 2 * thickness, YELLOW, cv2.FILLED, cv2.LINE_AA)
     corner, opposite = pixels([alert.box[:2], alert.box[2:]], picture).tolist()
     cv2.rectangle(picture, corner, opposite, RED, thickness)
-    caption = ": ".join(filter(None, (alert.label, alert.kind.replace("_", " "))))
-    caption += f" x{alert.count}" if alert.count > 1 else ""
-    _draw_caption(picture, caption, corner, RED)
+    _draw_caption(picture, caption(alert), corner, RED)
     return picture
+
+
+def caption(alert: Alert) -> str:
+    """Its label, and its rule's title or name, or else its kind. The font has only ASCII."""
+    names = (name for name in (alert.title, alert.rule) if name and name.isascii())
+    text = ": ".join(filter(None, (alert.label, next(names, alert.kind).replace("_", " "))))
+    return f"{text} x{alert.count}" if alert.count > 1 else text
 
 
 def draw_earlier(picture: np.ndarray, alert: Alert, seconds: float) -> np.ndarray:

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 
-from edge.alerts.snapshot import jpeg, remasked, snapshot
+from edge.alerts.snapshot import caption, jpeg, remasked, snapshot
 from edge.config.detect import Detect, Ignore
 from edge.mqtt.messages import snapshot_alert_id, tag_snapshot
 from tests.helpers.devices import message
@@ -20,6 +20,12 @@ def test_the_box_and_the_trail_are_drawn_where_they_are():
     assert red > max(blue, green) + 60
     assert min(trail[1:]) > trail[0] + 40
     assert (GREY == 128).all()
+
+
+def test_a_rule_is_captioned_by_its_title_if_the_font_has_its_letters():
+    rule = {"kind": "rule", "rule": "in_yard", "label": "person"}
+    captions = [caption(message("a", title=title, **rule)) for title in ("Intruder", "侵入者")]
+    assert captions == ["person: Intruder", "person: in yard"]
 
 
 def test_only_zones_that_ask_for_it_are_blanked_even_where_they_overlap():
