@@ -49,3 +49,9 @@ def test_a_file_in_place_of_the_folder_is_refused_in_one_line(tmp_path, capsys):
     (tmp_path / "out").write_text("mine")
     assert main(["demo", "-o", str(tmp_path / "out")]) == 1
     assert capsys.readouterr().err == f"edgewatch: {tmp_path / 'out'}: File exists\n"
+
+
+def test_a_bad_receiver_is_refused_before_anything_is_drawn(tmp_path, capsys):
+    assert main(["demo", "-o", str(tmp_path / "out"), "--notify", "nonsense"]) == 1
+    assert "not one that Apprise can use" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()

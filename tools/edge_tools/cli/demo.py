@@ -25,6 +25,10 @@ def demo(
     hub: Annotated[
         bool, typer.Option("--hub", help="Show the control room too, until Ctrl-C.")
     ] = False,
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Notify this Apprise URL too. Implies --hub."),
+    ] = None,
 ) -> None:
     """Train on a simulated toll plaza, and watch its alerts."""
     from edge.config.broker import Broker
@@ -34,12 +38,17 @@ def demo(
     from edge_tools.demo import control_room
     from edge_tools.demo.show import EVENTS_SECONDS, ORDINARY_SECONDS, Show, subscribed
     from edge_tools.fleet.home import Home
+    from edge_tools.hub.notify.channel import Channel
+    from edge_tools.hub.notify.receivers import from_urls
     from edge_tools.hub.server import Hub
 
+    receivers, hub = from_urls(notify or ()), hub or bool(notify)
+    for receiver in receivers:
+        Channel(receiver)  # refuses a bad URL now, not after training
     with ExitStack() as stack:
         # Being ended is like Ctrl-C, so that edgewatchd is not left behind.
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, before)
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            stack.callback(signal.signal, ending, signal.signal(ending, signal.default_int_handler))
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="edgewatch-demo-")))
         home = Home(scratch)
         show = Show(folder, public_text(home.make_key()))
@@ -57,7 +66,8 @@ def demo(
         [port] = stack.enter_context(serving([Listener("127.0.0.1", 0)]))
         broker = Broker(url=f"mqtt://127.0.0.1:{port}")
         if hub:
-            page = stack.enter_context(Hub(broker, scratch / "hub.sqlite", home)).url
+            running = Hub(broker, scratch / "hub.sqlite", home, receivers=receivers)
+            page = stack.enter_context(running).url
             stack.enter_context(suppress(KeyboardInterrupt))
             print(
                 f"The hub's page is at {page}, until Ctrl-C. It has the alerts, the\n"
