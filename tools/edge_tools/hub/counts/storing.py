@@ -11,6 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from sqlite3 import Connection
 
+import msgspec
+
 from edge.mqtt.messages import CountsMessage, decode, encode
 from edge_tools.fleet.roster import MAX_CLOCK_ERROR
 from edge_tools.hub.store import RECEIVED, corrected_time
@@ -46,8 +48,11 @@ def add(sql: Connection, message: CountsMessage, clock_error: float = 0.0) -> No
     )
 
 
-def unpacked(text: str) -> Crossings:
-    return Counter({(direction, label): count for direction, label, count in json.loads(text)})
+def add_packed(crossings: Crossings, text: str) -> Crossings:
+    """Add a stored row's crossings, in place."""
+    for direction, label, count in msgspec.json.decode(text):
+        crossings[direction, label] += count
+    return crossings
 
 
 def _add_difference(
@@ -106,7 +111,8 @@ def _add_row(
     row: dict[str, object] = {"line": line, "start": start, "end": end, "now": time.time()}
     query = "SELECT watched, crossings FROM counts WHERE (line, end, start) = (:line, :end, :start)"
     if held := sql.execute(query, row).fetchone():
-        watched, crossings = watched + held["watched"], crossings + unpacked(held["crossings"])
+        watched += held["watched"]
+        crossings = add_packed(crossings.copy(), held["crossings"])
     packed = json.dumps([[*series, n] for series, n in crossings.items()], separators=(",", ":"))
     sql.execute(
         f"""INSERT OR REPLACE INTO counts

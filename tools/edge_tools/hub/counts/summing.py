@@ -12,7 +12,7 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from edge.errors import UserError
-from edge_tools.hub.counts.storing import SLOT, Crossings, Series, unpacked
+from edge_tools.hub.counts.storing import SLOT, Crossings, Series, add_packed
 from edge_tools.hub.retention import DAY
 
 Step = Literal["quarter", "hour", "day"]
@@ -64,11 +64,11 @@ def summed(sql: Connection, line: Row, edges: list[int]) -> Sums:
            WHERE line = ? AND end > ? AND start < ?""",
         (line["number"], edges[0], edges[-1]),
     ):
-        index, crossings = bisect_right(edges, start) - 1, unpacked(text)
+        index = bisect_right(edges, start) - 1
         if index >= 0 and end <= edges[index + 1]:
             periods[index].watched += watched
-            periods[index].crossings.update(crossings)
-        elif crossings:
+            add_packed(periods[index].crossings, text)
+        elif crossings := add_packed(Counter(), text):
             outages.append(Period(start, end, watched, crossings))
     series = {one for period in (*periods, *outages) for one in period.crossings}
     uncrossed = set(json.loads(line["directions"])) - {direction for direction, _ in series}
