@@ -119,5 +119,6 @@ def test_each_filter_and_each_alert_has_an_address(page, room):
     page.locator(".kind").click()
     page.reload()
     expect(page.locator(".single .reason")).to_have_text(["B"])
+    expect(page.locator("#filters")).to_be_hidden()
     page.go_back()
     expect(page.locator("#filters [name=rule]")).to_have_value("Intruder")
