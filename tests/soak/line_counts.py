@@ -2,7 +2,7 @@
 
 python -m tests.soak.line_counts SCENE
 
-The percentiles of the error are 0, 5, 50, 95 and 100.
+As a control, it also compares those tracks with themselves, moved slightly up or down.
 """
 
 import random
@@ -15,6 +15,8 @@ from edge.config.detect import Line
 from tests.helpers.crossings import errors, true_boxes, true_count, upright_lines
 
 MIN_CROSSINGS = 10  # of a line; with fewer, one more or less is already over 10%
+MAX_ERROR = 0.15
+SHIFT = 0.01  # of the picture's height
 
 
 def random_lines(tracks, feet, count=200):
@@ -25,6 +27,20 @@ def random_lines(tracks, feet, count=200):
         if true_count(tracks, line) >= MIN_CROSSINGS:
             lines.append(line)
     return lines
+
+
+def errors_if_shifted(tracks, lines):
+    return [
+        true_count([boxes + np.array([0, by, 0, by]) for boxes in tracks], line)
+        / true_count(tracks, line)
+        - 1
+        for by in (-SHIFT, SHIFT)
+        for line in lines
+    ]
+
+
+def share_within(error):
+    return (np.abs(error) <= MAX_ERROR).mean()
 
 
 def main(scene):
@@ -38,10 +54,12 @@ def main(scene):
     }
     error = errors(scene, [line for lines in groups.values() for line in lines])
     for name, lines in groups.items():
-        own = np.array([error[line.name] for line in lines])
-        spread = " ".join(f"{one:+.0%}" for one in np.percentile(own, [0, 5, 50, 95, 100]))
-        within = (abs(own) <= 0.15).mean()
-        print(f"{name}: {len(own)} lines, {within:.0%} within 15%; percentiles: {spread}")
+        own = [error[line.name] for line in lines]
+        print(
+            f"{name}: {len(lines)} lines, {share_within(own):.0%} within {MAX_ERROR:.0%}; "
+            f"median {np.median(own):+.0%}, from {min(own):+.0%} to {max(own):+.0%}; "
+            f"the control: {share_within(errors_if_shifted(tracks, lines)):.0%}"
+        )
 
 
 if __name__ == "__main__":
