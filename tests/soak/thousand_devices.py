@@ -130,13 +130,17 @@ def soak(folder, devices, each):
     return sorted(stored) == expected
 
 
+def allow_many_files():
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", type=int, default=1000)
     parser.add_argument("--alerts", type=int, default=100_000)
     options = parser.parse_args()
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    allow_many_files()
     with tempfile.TemporaryDirectory() as folder:
         good = soak(Path(folder, "site"), options.devices, options.alerts // options.devices)
     sys.exit(0 if good else "not every alert was stored exactly once")
