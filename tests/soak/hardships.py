@@ -93,9 +93,13 @@ def clock_troubles(folder, config, listener):
 
 
 def quiet_writes(folder, server, broker):
-    """Ordinary traffic, and a second camera that is down and so gives the log something to say."""
+    """Ordinary traffic, and a second camera that is down and so gives the log something to say.
+
+    Recordings are off. They have a daily budget, and come too seldom to be extrapolated.
+    """
     road = as_a_camera_sends(highway() / "test/ordinary.mp4", folder / "road.mp4")
     cameras = f"""
+        fleet.recordings_mb = 0
         cameras.road = {{source = "{server.url("road")}", bundle = "{highway_bundle(folder)}"}}
         cameras.absent.source = "{server.url("absent")}"
     """
@@ -108,7 +112,7 @@ def quiet_writes(folder, server, broker):
             with server.camera(road, "road", loop=False) as camera:
                 camera.wait()
         hourly = (written().write_bytes - before) / 1e6 * 3600 / (time.monotonic() - began)
-    yield f"an uneventful hour would write {hourly:.2f} MB", hourly <= MAX_MB_AN_HOUR
+    yield f"a quiet hour would write {hourly:.2f} MB beside recordings", hourly <= MAX_MB_AN_HOUR
 
 
 def main(folder):
