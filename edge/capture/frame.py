@@ -1,9 +1,11 @@
 """One decoded picture and its time."""
 
 import copy
+import threading
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 # Layouts whose first plane is one byte of luma for each pixel, and so is read in place.
 LUMA_FIRST = frozenset(
@@ -11,6 +13,16 @@ LUMA_FIRST = frozenset(
     + [f"yuv{full}{chroma}p" for full in ("", "j") for chroma in (411, 420, 422, 440, 444)]
 )
 MAX_STRETCH = 4.0  # of a pixel either way; a camera that states more has a wrong header
+
+
+class _Converters(threading.local):
+    """Setting one up costs more than converting a small picture, so each thread keeps its own."""
+
+    def __init__(self) -> None:
+        self.colour, self.size = VideoReformatter(), VideoReformatter()
+
+
+_converters = _Converters()
 
 
 class Frame:
@@ -52,8 +64,8 @@ class Frame:
         width = self._picture.width
         if self.pixel_aspect != 1:
             width = max(round(width * self.pixel_aspect / 2) * 2, 2)  # encoders want it even
-        pixels = self._picture.to_ndarray(width=width, format="bgr24", threads=1)
-        return self._upright(pixels).copy()
+        picture = _converters.colour.reformat(self._picture, width, format="bgr24", threads=1)
+        return self._upright(picture.to_ndarray()).copy()
 
     def reduced(self, side: int) -> "Frame":
         """The same frame in 4:2:0, with at most `side` stored pixels either way."""
@@ -61,9 +73,16 @@ class Frame:
         scale = min(side / max(picture.width, picture.height), 1)
         width, height = (max(round(each * scale), 1) for each in (picture.width, picture.height))
         if side not in self._reduced:  # many alerts may begin on one frame, and each asks
-            self._reduced[side] = picture.reformat(width, height, "yuv420p", threads=1)
+            self._reduced[side] = _converters.size.reformat(
+                picture, width, height, "yuv420p", threads=1
+            )
         small._picture, small._gray, small._reduced = self._reduced[side], None, {}
         return small
+
+    def detach(self) -> None:
+        """Copy the pixels out of the decoder's pool, which never shrinks. `gray` must be let go."""
+        self._gray = None
+        self._picture.make_writable()
 
     def _upright(self, pixels: np.ndarray) -> np.ndarray:
         degrees = self._picture.rotation

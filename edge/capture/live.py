@@ -162,18 +162,19 @@ class LiveReader(Reader):
         self.dropped += decoder.failed
         for picture in pictures:
             self.meter.count(now, fresh)
-            if picture.key_frame or not any(self.preroll.size):
+            if (key := picture.key_frame) or not any(self.preroll.size):
                 self._pixel_aspect = self._source.pixel_aspect or decoder.pixel_aspect
             if seconds is None or not decoder.separate:
                 seconds = self.timeline.time(self._stamp(picture.pts), now, fresh)
-            frame = Frame(picture, seconds, self._pixel_aspect)
-            frame.smeared = decoder.smeared(now)
-            self._on_frame(frame, (picture.width, picture.height), picture.key_frame, now)
+            if (size := (picture.width, picture.height)) != self.preroll.size:
+                self._resize(size)
+            self._seen = now
+            if key or self.thinner.due(seconds) or self._freeze.due(seconds, key):
+                frame = Frame(picture, seconds, self._pixel_aspect)
+                frame.smeared = decoder.smeared(now)
+                self._on_frame(frame, key)
 
-    def _on_frame(self, frame: Frame, size: tuple[int, int], key: bool, now: float) -> None:
-        if size != self.preroll.size:
-            self._resize(size)
-        self._seen = now
+    def _on_frame(self, frame: Frame, key: bool) -> None:
         if self._freeze.due(frame.time, key):
             was_frozen = self._freeze.frozen
             self._freeze.update(frame.gray, frame.time, key)
@@ -184,6 +185,8 @@ class LiveReader(Reader):
         else:
             self._report("ok", TOO_SLOW if self.meter.slow else SMEARED if frame.smeared else None)
         if self.thinner.due(frame.time):
+            if self._waiting:
+                frame.detach()
             self.preroll.add_picture(frame)
             self._hand_on(frame)
 

@@ -10,7 +10,8 @@ UNUSED = ("cffi", "scipy", "yaml")  # numba loads these if it can: 18 MB that no
 # For which a busy thread may keep the interpreter's lock from another. The loop lets go of it for
 # every kernel, so with Python's 5 ms a worker could hold up one frame many times over.
 SWITCH_SECONDS = 0.0005
-M_ARENA_MAX = -8  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+REUSED_BYTES = 32 << 20  # freed blocks up to this size are kept until `release_memory`
 
 _LIBC = ctypes.CDLL(None)
 _GLIBC = hasattr(_LIBC, "gnu_get_libc_version")
@@ -23,8 +24,12 @@ def block_unused_imports() -> None:
 
 def prepare_process() -> None:
     """Call it once, after the imports and before any thread starts."""
-    if _GLIBC:  # with a heap for each thread, each would keep the most that it ever needed
+    if _GLIBC:
+        # With a heap for each thread, each would keep the most that it ever needed.
         _LIBC.mallopt(M_ARENA_MAX, 1)
+        # Pictures come and go many times a second, and fresh pages cost more than filling them.
+        _LIBC.mallopt(M_MMAP_THRESHOLD, REUSED_BYTES)
+        _LIBC.mallopt(M_TRIM_THRESHOLD, REUSED_BYTES)
     # Modules live for ever. A collection that looks through them stops every thread for 70 ms.
     gc.collect()
     gc.freeze()

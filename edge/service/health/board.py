@@ -1,6 +1,7 @@
 """The board's sensors: watts, temperature and throttling. Each is None where there is none."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -62,6 +63,8 @@ def _jetson_watts() -> float | None:
 
 
 def _vcgencmd(command: str) -> str:
+    if not shutil.which("vcgencmd"):  # far cheaper than failing to start it
+        return ""
     try:
         return subprocess.run(
             ["vcgencmd", command], capture_output=True, text=True, timeout=2

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 from msgspec import structs
 
+from edge.capture import csi
 from edge.config.schema import Config
 from edge.core import clock
 from edge.mqtt.messages import CameraHealth, Health, OutboxHealth
@@ -26,6 +27,10 @@ class Reporter:
         self._config, self._state_dir, self._governor = config, state_dir, governor
         self._software = version("edgewatch")
         self._process = psutil.Process()
+        # Finding children reads every process of the machine, so it is done only if there are any.
+        self._has_children = any(
+            camera.source.startswith(csi.KINDS) for camera in config.cameras.values()
+        )
         self._started = time.monotonic()
         self._cpu_share: float | None = None  # of one core; None until it has been measured
         self._busy_share: float | None = None  # of the whole machine, which draws the power
@@ -94,7 +99,8 @@ class Reporter:
     def _usage(self) -> tuple[float, int]:
         """CPU seconds and bytes in memory, with the camera programs'. Ended ones' CPU counts."""
         cpu_seconds, memory = 0.0, 0
-        for process in (self._process, *self._process.children()):
+        children = self._process.children() if self._has_children else []
+        for process in (self._process, *children):
             with suppress(psutil.Error):
                 cpu_seconds += sum(process.cpu_times()[:4])
                 memory += process.memory_info().rss
