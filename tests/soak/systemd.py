@@ -19,7 +19,8 @@ from tests.helpers.films import RULE, pictures
 from tests.soak.common import PROJECT, run, verdict
 
 PACKAGES = "systemd,dbus,python3,python3-venv,libstdc++6,mosquitto,mosquitto-clients"
-MAX_SECONDS = 1200
+ROOT_PYTHON = "3.11"  # Debian 12's, whichever runs this
+MAX_SECONDS = 3000  # for each boot; both compile every kernel
 # Run in new namespaces, with the root as $0. The kernel's settings are shown read-only.
 ENTER = """
 mount --bind "$0" "$0" && cd "$0" || exit
@@ -81,10 +82,13 @@ def prepare(folder):
     if not base.exists():
         folder.mkdir(parents=True, exist_ok=True)
         run("mmdebstrap", "-q", "--variant=apt", f"--include={PACKAGES}", "bookworm", base)
-    run(sys.executable, "-m", "pip", "-q", "wheel", "-w", folder / "wheels", PROJECT)
+    pip, wheels = (sys.executable, "-m", "pip", "-q"), folder / "wheels"
+    run(*pip, "wheel", "--no-deps", "-w", wheels, PROJECT)
+    for_root = "--python-version", ROOT_PYTHON, "--only-binary", ":all:"
+    run(*pip, "download", *for_root, "-d", wheels, *wheels.glob("edgewatch-*.whl"))
     shutil.rmtree(root, ignore_errors=True)
     run("cp", "-a", base, root)
-    for part in (folder / "wheels", PROJECT / "systemd", PROJECT / "firmware_configs"):
+    for part in (wheels, PROJECT / "systemd", PROJECT / "firmware_configs"):
         shutil.copytree(part, source / part.name)
     shutil.copy(Path(__file__).with_name("systemd_inside.py"), source)
     scene = pictures(6, size=(640, 360), crossing=(1, 3))
