@@ -40,3 +40,18 @@ def test_a_frame_is_scaled_once_however_many_alerts_ask():
     assert (first.shape, larger.shape) == ((360, 640), (720, 1280))
     assert np.shares_memory(first, again)
     assert frame.reduced(320).reduced(640).gray.shape == (180, 320)
+
+
+def test_a_detached_frame_has_the_same_pixels_in_memory_of_its_own(squeezed):
+    frames = find_clips([squeezed])[0].frames()
+    frame = next(frames)  # the decoder still refers to it
+    before, address = frame.colour(), frame.gray.ctypes.data
+    frame.detach()
+    assert frame.gray.ctypes.data != address and (frame.colour() == before).all()
+
+
+def test_a_conversion_does_not_depend_on_the_one_before():
+    planes = np.random.default_rng(0).integers(0, 256, (96, 64), np.uint8)
+    for layout, rows in (("yuv420p", 96), ("yuvj420p", 96), ("yuv420p", 96), ("yuv420p", 48)):
+        picture, alone = (av.VideoFrame.from_ndarray(planes[:rows], layout) for _ in range(2))
+        assert (Frame(picture, 0.0).colour() == alone.to_ndarray(format="bgr24")).all()
