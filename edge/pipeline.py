@@ -104,9 +104,10 @@ class Pipeline:
         observation = self._observer.observe(gray, seconds, self.rate, aspect, reduced)
         if observation is None:
             return Result(self.score, ended)
+        tamper = self.tamper
+        tamper.viewpoint = self._observer.aligner.viewpoint
         result = self.judge(observation)
-        if not self._observer.aligner.viewpoint.in_view:
-            tamper = self.tamper
+        if not tamper.viewpoint.in_view:
             self.aligner.advise(tamper.tampered, tamper.accepts, tamper.blank)
         return result
 

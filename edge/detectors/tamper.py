@@ -17,6 +17,7 @@ from edge.detectors.base import Scorer, checked
 from edge.formats.bundle import Arrays, Bundle
 from edge.jit import kernel
 from edge.vision.alignment.registration import HEIGHT, WIDTH, is_plain, reference_of
+from edge.vision.alignment.viewpoint import UNMOVED
 from edge.vision.masks import Masks
 from edge.vision.observation import BREAK_SECONDS, Observation
 from edge.vision.view import ALIKE, BLANK, COLUMNS, ROWS, SAMPLE_SECONDS, corners, detail, likeness
@@ -117,6 +118,7 @@ class TamperScorer(Scorer):
         self.tampered = False
         self.always_blank = False  # there was no view to compare with, and none has shown detail
         self.blank = False  # the latest sample is
+        self.viewpoint = UNMOVED  # of the step that is judged, if the aligner has seen its frame
         self._visible = ~Masks.of(settings).thumbnail_cells
         self._same_view = min(SAME_VIEW, ALIKE * math.sqrt(self._visible.mean()))
         self._known: list[np.ndarray] = []  # the corners of the bundle's views
@@ -198,7 +200,9 @@ class TamperScorer(Scorer):
         else:
             blinded = sample.blank and sample.level > GLARE
             shapes = [one.shape for one in self._recent] + self._known
-            good = not (blurred or blinded) and self._resembles(sample, shapes)
+            # A realigned picture is a poorer likeness, but the aligner has recognised it.
+            same = self.viewpoint.realigned or self._resembles(sample, shapes)
+            good = same and not (blurred or blinded)
         if good:
             self._accept(sample, time)
         elif unseen and sample.level < self._night and not (sample.blank or self.tampered):
@@ -219,7 +223,7 @@ class TamperScorer(Scorer):
     def _add_evidence(self, sample: Sample, cause: str, time: float) -> None:
         if self._state in (State.NORMAL, State.DARK):
             self._state, self._evidence, self._start = State.SUSPECT, 0.0, time
-        elif sample.steady:
+        elif sample.steady or self.viewpoint.turned:  # which no passing train could make it seem
             needed = GREY_SECONDS if sample.grey else TAMPER_SECONDS
             self._evidence += min(time - self._sampled_at, 2 * SAMPLE_SECONDS) / needed
         else:

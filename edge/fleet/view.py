@@ -70,8 +70,8 @@ class CameraView:
         pose = self.aligner.mount.settled
         if HOME in (pose, self.aligner.mount.pose):
             return None
-        right, down = (round(each, 3) + 0.0 for each in pose.shift)
-        return Realigned(right, down, round(pose.degrees, 1) + 0.0)
+        right, down, zoom = (round(each, 3) + 0.0 for each in (*pose.shift, pose.zoom))
+        return Realigned(right, down, round(pose.degrees, 1) + 0.0, zoom)
 
     def recordable(self, observation: Observation) -> Observation | None:
         """What may be stored of the latest step. Vision's masks move only as it realigns."""

@@ -61,6 +61,7 @@ class Realigned(Struct, frozen=True):
     right: float  # fractions of its width and height
     down: float
     degrees: float  # clockwise
+    zoom: float = 0.0  # the share by which it has grown
 
 
 class CameraHealth(Struct, frozen=True, kw_only=True):

@@ -121,7 +121,10 @@ def knocked(pictures, move):
         if result.viewpoint:
             shown = result.viewpoint.conceal(np.maximum(picture, 1), MASKS) > 0
             leaks += bool(np.any(shown & secret))
-    places, aspect = np.mgrid[0.15:0.85:5j, 0.15:0.85:5j].reshape(2, -1), len(picture) / len(picture.T)
+    places, aspect = (
+        np.mgrid[0.15:0.85:5j, 0.15:0.85:5j].reshape(2, -1),
+        len(picture) / len(picture.T),
+    )
     now = np.transpose(pipeline.viewpoint.pose.points(places.T))
     across, down = np.subtract(move.source(*now, 1, aspect), move.source(*places, 0, aspect))
     error = np.hypot(across, down * aspect).mean() / SEEN

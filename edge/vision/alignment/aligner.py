@@ -13,6 +13,7 @@ from edge.vision.alignment.pose import HOME, MIN_MOVE, Pose
 from edge.vision.alignment.registration import (
     EDGE,
     Match,
+    agreement,
     is_plain,
     locate,
     similarity,
@@ -22,8 +23,10 @@ from edge.vision.alignment.viewpoint import UNMOVED, Viewpoint
 from edge.vision.masks import EVERYTHING, NO_MASKS, Masks
 from edge.vision.view import is_blank
 
-CHECK_SECONDS = 30.0  # between searches while the anchors fit: they follow light and slow sagging
+GLANCE_SECONDS = 0.5  # between tests of the anchors at rest. With masks, every frame is tested
+CHECK_SECONDS = 120.0  # between searches while the anchors fit, which follow the light
 RETRY_SECONDS = 1.0  # between searches while they do not, after a first burst
+BACK_OFF, MAX_RETRY_SECONDS = 0.2, 10.0  # or this share of the time lost, up to a limit
 BURST = 10  # searches on consecutive frames: enough for the blur and wobble of a knock
 TRIAL_SECONDS = 1.5  # for which the first picture must last to be the view, and not just noise
 BLOCKED_SECONDS = 120.0  # after which a thing that hides most of the view is part of it
@@ -54,14 +57,14 @@ class Aligner:
         self._anchors: Anchors | None = None
         self._anchored, self._shift = HOME, (0, 0)  # the anchors' pose, and the shift since then
         self._check_at = self._retry_at = self._whole_at = self._began_at = -math.inf
-        self._time = -math.inf
+        self._time = self._glance_at = -math.inf
         self._adopting = False
         self._earlier: Viewpoint | None = None  # before a relearn, with its masks as the cover
         self.reconfigure(masks)
 
     def reconfigure(self, masks: Masks) -> None:
         if masks != self.masks:
-            self.masks, self._check_at = masks, -math.inf
+            self.masks, self._check_at, self._glance_at = masks, -math.inf, -math.inf
             blanked = (self._blanked(one.copy(), HOME) for one in self.viewpoint.references)
             self._change(references=tuple(one for one in blanked if not is_plain(one)))
         if not masks:
@@ -107,50 +110,70 @@ class Aligner:
     def _forget(self) -> None:
         self.view_number += 1
         self._anchors, self.proven = None, True
-        self._retry_at, self._left_at = -math.inf, math.inf
+        self._retry_at, self._glance_at, self._left_at = -math.inf, -math.inf, math.inf
         self._change(references=())
 
     def step(self, picture: np.ndarray, seconds: float) -> Pose | None:
         """The pose to realign this reduced frame by. None, to pass it over, just after a knock."""
+        if self._time < seconds < self._glance_at:
+            return self.viewpoint.pose
         if min(picture.shape) < MIN_SIDE:
             picture = cv2.resize(picture, None, fx=2, fy=2)
         lost, anchors = self.lost_at is not None, self._anchors
         seek = self.lost_at is None or seconds - self.lost_at < RETRY_SECONDS
-        shift = anchors and anchors.shift(picture, self._shift, seek=seek)
+        shift = anchors.shift(picture, self._shift, seek=seek) if anchors else None
         earlier, self._time = self._time, seconds
-        if shift == self._shift and not lost and earlier < seconds < self._check_at:
-            return None if self.mount.knocked else self.viewpoint.pose
         if seconds < earlier:
             self._check_at = self._retry_at = self._whole_at = self._began_at = -math.inf
-            self.lost_at, self._left_at = None, math.inf
-        found = None
+            self.lost_at, self._left_at, self._glance_at = None, math.inf, -math.inf
+        if shift != self._shift or lost or seconds >= self._check_at:
+            self._note(self._find(picture, shift))
+            at_rest = self.mount.shakes_in_place
+        else:
+            at_rest = self.mount.due == math.inf
+        if at_rest and not self.masks:
+            self._glance_at = seconds + GLANCE_SECONDS
+        return None if self.mount.knocked else self.viewpoint.pose
+
+    def _find(self, picture: np.ndarray, shift: tuple[int, int] | None) -> Pose | None:
+        """The picture's pose: by the anchors' shift if that will do, or else by a search."""
+        found, seconds, due = None, self._time, self._retry_at
         if shift:
             (height, width), self._shift = picture.shape, shift
             found = self._anchored.shifted(shift[0] / width, shift[1] / height, height / width)
-        if seconds >= (self._check_at if shift else self._retry_at):
-            self._retry_at = max(self._retry_at, seconds - BURST * RETRY_SECONDS) + RETRY_SECONDS
-            self._check_at = seconds + CHECK_SECONDS
-            found = self._search(picture, found)
+            # Unless the mount shakes, anchors that have gone far may be following a crowd.
+            doubtful = self.mount.calm and found.distance(self._anchored) >= MIN_MOVE
+            due = min(due, self._check_at) if doubtful else self._check_at
+        if seconds < due:
+            return found
+        lost_for = 0.0 if self.lost_at is None else seconds - self.lost_at
+        wait = min(max(BACK_OFF * lost_for, RETRY_SECONDS), MAX_RETRY_SECONDS)
+        self._retry_at = max(self._retry_at, seconds - BURST * RETRY_SECONDS) + wait
+        self._check_at = seconds + CHECK_SECONDS
+        return self._search(picture, found)
+
+    def _note(self, found: Pose | None) -> None:
+        seconds = self._time
         if found is None and self.viewpoint.references:
             self.lost_at = seconds if self.lost_at is None else self.lost_at
             self.mount.knocked = False
         else:
             self.lost_at, found = None, found or self.mount.pose
-            self.mount.update(found, seconds)
+            slight = self._anchors and found.distance(self._anchored) < MIN_MOVE  # maybe a crowd's
+            self.mount.update(self._anchored if slight else found, seconds)
             self._check_at = min(self._check_at, self.mount.due)
         self._change(pose=self.mount.pose, found=found, faded=self.viewpoint.faded and not found)
         there = self.viewpoint.in_view or self.viewpoint.faded
         self._left_at = math.inf if there else min(self._left_at, seconds)
-        return None if self.mount.knocked else self.viewpoint.pose
 
     def _search(self, picture: np.ndarray, anchored: Pose | None) -> Pose | None:
         """The picture's pose. `anchored` is what the anchors say, if they fit."""
         view, texture = self.viewpoint, texture_of(picture)
         found, adopting, self._adopting = anchored or view.pose, self._adopting, False
         aspect = len(picture) / picture.shape[1]
-        match = locate(view.references, texture, found, aspect)
+        match = locate(view.references, texture, self._anchored if anchored else found, aspect)
         if match:
-            found = match.pose if _is_news(match, found, anchored) else found
+            found = _believed(match, (anchored, self._anchored) if anchored else (), view.pose)
             if anchored and found.distance(anchored) >= MIN_MOVE:  # the later ones are out of true
                 self._change(references=view.references[: match.reference + 1])
         elif not anchored:
@@ -163,12 +186,14 @@ class Aligner:
                 self._began_at = self._time
                 self._change(references=(), cover=self._cover(texture, aspect))
         self.proven = True
-        self._anchor(picture, found, match)
+        aligned = found.undo(texture)
+        reference = view.references[match.reference] if match else np.zeros_like(aligned)
+        self._anchor(picture, found, agreement(reference, aligned))
         if not match or match.broad or self._time - self._whole_at >= BLOCKED_SECONDS:
             self._whole_at = self._time
             lit = not (self.viewpoint.references and is_blank(picture))  # or it is mostly noise
             if lit and found.distance(view.pose) < MIN_MOVE:
-                self._remember(self._blanked(found.undo(texture), found))
+                self._remember(self._blanked(aligned, found))
         return found
 
     def _cover(self, texture: np.ndarray, aspect: float) -> Masks:
@@ -179,15 +204,12 @@ class Aligner:
         match = locate(earlier.references, texture, earlier.pose, aspect)
         return earlier.cover.moved(match.pose) if match else EVERYTHING
 
-    def _anchor(self, picture: np.ndarray, found: Pose, match: Match | None) -> None:
-        """Choose anchors where the view shows, so not on water or a passing lorry."""
+    def _anchor(self, picture: np.ndarray, found: Pose, fixed: np.ndarray) -> None:
+        """Choose anchors. `fixed` marks the view's own things, in the learned view."""
         hidden = self.masks.moved(found).pixels(picture.shape, SPAN // 2)
-        if match and not match.sure:
-            support = cv2.resize(
-                match.support.view(np.uint8), picture.shape[::-1], None, 0, 0, NEAREST
-            )
-            hidden |= found.inverse.undo(support, NEAREST) == 0
-        self._anchors, self._anchored, self._shift = Anchors(picture, hidden), found, (0, 0)
+        fixed = found.inverse.undo(fixed.view(np.uint8), NEAREST)
+        fixed = cv2.resize(fixed, picture.shape[::-1], interpolation=NEAREST).view(bool)
+        self._anchors, self._anchored, self._shift = Anchors(picture, hidden, fixed), found, (0, 0)
 
     def _remember(self, texture: np.ndarray) -> None:
         """Keep it as a reference, if its light is new."""
@@ -206,6 +228,8 @@ class Aligner:
         self.viewpoint = replace(self.viewpoint, **fields)  # type: ignore[arg-type]
 
 
-def _is_news(match: Match, expected: Pose, anchored: Pose | None) -> bool:
-    """Whether to believe a match that differs from what was expected. A weak one is rough."""
-    return match.sure or not (anchored or match.pose.distance(expected) < 2 * MIN_MOVE)
+def _believed(match: Match, anchored: tuple[Pose, ...], last: Pose) -> Pose:
+    """A weak match is rough, so it only picks among the anchors' poses, or confirms the last."""
+    if match.sure or not (anchored or match.pose.distance(last) < 2 * MIN_MOVE):
+        return match.pose
+    return min(anchored, key=match.pose.distance, default=last)

@@ -20,10 +20,13 @@ STEP = 2  # pixels from an anchor's place to those that it must fit worse
 class Anchors:
     """Corners of one picture, to be found again in later ones."""
 
-    def __init__(self, picture: np.ndarray, hidden: np.ndarray) -> None:
-        """None has its middle where `hidden` is set."""
+    def __init__(self, picture: np.ndarray, hidden: np.ndarray, fixed: np.ndarray) -> None:
+        """None has its middle where `hidden` is set. If enough can, all are on `fixed` things."""
         self._picture = picture.copy()
-        self._places = _choose(self._picture, hidden)
+        # What is known to be fixed is no noise, so may be fainter.
+        trusted = _choose(self._picture, hidden | ~fixed, MIN_STRENGTH // 2)
+        enough = len(trusted) >= 1.5 * MIN_FITTING
+        self._places = trusted if enough else _choose(self._picture, hidden, MIN_STRENGTH)
 
     def shift(
         self, picture: np.ndarray, last: tuple[int, int], *, seek: bool
@@ -36,14 +39,14 @@ class Anchors:
 
 
 @kernel
-def _choose(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+def _choose(picture: np.ndarray, hidden: np.ndarray, min_strength: int) -> np.ndarray:
     margin = SHAKE + STEP
     first = max(len(picture) // BORDER, margin)
     width, height = picture.shape[1] - 2 * margin - SPAN, len(picture) - 2 * first - SPAN
     places, count = np.zeros((GRID**2, 2), np.int64), 0
     for number in range(GRID**2):
         part = number * SCATTER % GRID**2
-        column, row, best = part % GRID, part // GRID, MIN_STRENGTH
+        column, row, best = part % GRID, part // GRID, min_strength
         for y in range(first + row * height // GRID, first + (row + 1) * height // GRID, 4):
             for x in range(
                 margin + column * width // GRID, margin + (column + 1) * width // GRID, 4
@@ -51,7 +54,7 @@ def _choose(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
                 strength = edge_strength(picture, x + SIDE // 2, y + SIDE // 2)
                 if strength > best and not hidden[y + SIDE, x + SIDE]:
                     best, places[count, 0], places[count, 1] = strength, x, y
-        count += best > MIN_STRENGTH
+        count += best > min_strength
     return places[:count]
 
 

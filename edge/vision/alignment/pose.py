@@ -1,5 +1,6 @@
 """Where the learned view lies in the camera's present picture."""
 
+import cmath
 import math
 from functools import cached_property
 
@@ -16,7 +17,7 @@ CORNERS = ((0.0, 0.0), (1.0, 0.0), (1.0, 1.0), (0.0, 1.0))
 # second is mostly a wide lens's distortion, which no homography follows.
 BASE_ERROR, DISTORTION = 0.01, 0.25
 # The most that is realigned: a tenth of the width and of the height, with room for error.
-MAX_SHIFT, MAX_DEGREES = 0.115, 5.0
+MAX_SHIFT, MAX_DEGREES, MAX_ZOOM = 0.115, 5.0, 0.1
 MIN_MOVE = 0.012  # picture widths. Less is wind, heat or an infrared filter's change of focus
 
 Row = tuple[float, float, float]
@@ -47,12 +48,23 @@ class Pose(Struct, frozen=True, dict=True):
     @cached_property
     def degrees(self) -> float:
         """How far the view has turned, clockwise."""
+        return math.degrees(cmath.phase(self._horizontal))
+
+    @cached_property
+    def zoom(self) -> float:
+        """By what share the view has grown."""
+        return abs(self._horizontal) - 1
+
+    @cached_property
+    def _horizontal(self) -> complex:
+        """What has become of a unit step to the right, in the middle of the view."""
         (left_x, left_y), (right_x, right_y) = self.points([(0.45, 0.5), (0.55, 0.5)])
-        return math.degrees(math.atan2((right_y - left_y) * self.aspect, right_x - left_x))
+        return complex(right_x - left_x, (right_y - left_y) * self.aspect) / 0.1
 
     @cached_property
     def is_nudge(self) -> bool:
-        return max(map(abs, self.shift)) <= MAX_SHIFT and abs(self.degrees) <= MAX_DEGREES
+        near = max(map(abs, self.shift)) <= MAX_SHIFT
+        return near and abs(self.degrees) <= MAX_DEGREES and abs(self.zoom) <= MAX_ZOOM
 
     @cached_property
     def error(self) -> float:
@@ -65,13 +77,13 @@ class Pose(Struct, frozen=True, dict=True):
         return self if self == HOME else replace(self, rough=True)
 
     def distance(self, other: "Pose") -> float:
-        """In picture widths: the shift between them, and what the turn adds at the sides."""
+        """In picture widths: the shift between them, and what turn and zoom add at the sides."""
         if self == other:
             return 0.0
         aspect = other.aspect if self == HOME else self.aspect
         (x, y), (to_x, to_y) = self.shift, other.shift
-        turn = math.radians(abs(self.degrees - other.degrees))
-        return math.hypot(x - to_x, (y - to_y) * aspect) + turn / 2
+        twist = abs(self._horizontal - other._horizontal)
+        return math.hypot(x - to_x, (y - to_y) * aspect) + twist / 2
 
     def shifted(self, right: float, down: float, aspect: float) -> "Pose":
         if not (right or down):

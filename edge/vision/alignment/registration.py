@@ -22,14 +22,17 @@ BLACK = 2  # the highest grey level of a mask, after JPEG compression
 EDGE = 4  # pixels of texture that the edge of a mask disturbs
 REACH = 4  # pixels within which a tile is sought, once a pose is roughly known
 MIN_CORRELATION = 0.35  # of a tile that counts as found; few reach it at a wrong place
+MIN_AGREEMENT = 0.6  # the same for a spot that is known to show the view
 TOLERANCE = 1.25  # pixels by which a tile may disagree with a pose, and still support it
 ROUNDS = 4  # of matching tiles and fitting; each reaches a little further from the middle
 MIN_TILES = 10  # that must support a pose; other scenes reach 7
+CHANCE = 0.15  # tiles that agree by luck for each that is found elsewhere, as on ripples
 MIN_SHARE = 0.2  # of the tiles that could. A lorry may hide the rest
 SURE_SHARE = 0.5  # with so many for one pose, no other is sought
 MIN_SPREAD = 0.5  # of the matchable area that support must span to be the scene, not a thing in it
 RIVAL = 1.5  # times the support of the expected pose that another needs, since paving repeats
-ANGLES = (0, -3, 3)  # degrees at which the coarse search is made
+TWISTS = (0, 0), (-0.05, 0), (0.05, 0), (0, -0.06), (0, 0.06)  # of the coarse search: radians, zoom
+MAX_GUESSES = 4  # of the coarse search that are refined, which bounds the time taken
 MAX_SEARCH = 0.5  # of the picture, in each direction
 # The fit's prior for each unknown, as a deviation: the shift, the turn, zoom and two kinds of
 # shear, and perspective. It keeps the fit rigid where few tiles are to be had.
@@ -43,8 +46,7 @@ _VOTERS = abs(_MIDDLES[:, 1] - 0.5) < 0.5 - 1 / ROWS
 
 class Match(NamedTuple):
     pose: Pose
-    support: np.ndarray = np.zeros((ROWS, COLUMNS), bool)  # the tiles that agree with it
-    tiles: int = 0  # how many of them have a vote
+    tiles: int = 0  # that agree with it and have a vote, beyond chance
     share: float = 0.0  # of those that have texture in both pictures
     broad: bool = False  # they are spread over the picture
     reference: int = 0  # the index of the one that it was made with
@@ -92,6 +94,13 @@ def similarity(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.sum(first * second) / max(scale, 1))
 
 
+def agreement(reference: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """Where the textures correlate as they lie: where the view shows, and no crowd or lorry."""
+    first, second = reference.astype(np.float32), texture.astype(np.float32)
+    both, energy = (cv2.blur(one, (9, 9)) for one in (first * second, first**2 + second**2))
+    return np.asarray(2 * both > MIN_AGREEMENT * energy + 1)
+
+
 def locate(
     references: Sequence[np.ndarray], texture: np.ndarray, expected: Pose, aspect: float
 ) -> Match | None:
@@ -109,34 +118,39 @@ def locate(
         if match.sure and (match.pose == expected or not doubted):
             return match
         nearby.append(match)
+    guesses = sorted(_guesses(references, texture, aspect), key=lambda one: -one[0])[:MAX_GUESSES]
     for reference, near in zip(references, nearby, strict=True):
         best = near
-        for guess in _guesses(reference, texture, aspect):
+        for guess in (pose for _, index, pose in guesses if index == near.reference):
             match = _refined(reference, texture, guess, aspect)
             if match.tiles > max(best.tiles, RIVAL * near.tiles) and (
                 match.broad or not near.holds
             ):
                 best = match._replace(reference=near.reference)
-            if best.sure:
+            if match.holds:
                 break
         if best.holds:
             return best if best.sure else best._replace(pose=best.pose.doubted())
     return None
 
 
-def _guesses(reference: np.ndarray, texture: np.ndarray, aspect: float) -> Iterator[Pose]:
-    """For each angle, the shift at which the textures correlate best at half their size."""
-    size = np.array([WIDTH // 2, HEIGHT // 2])
-    sought, seen = (
-        cv2.resize(one.astype(np.float32), size.tolist()) for one in (reference, texture)
+def _guesses(
+    references: Sequence[np.ndarray], texture: np.ndarray, aspect: float
+) -> Iterator[tuple[float, int, Pose]]:
+    """For each twist and reference: the best correlation at half size, its index, the pose."""
+    width, height = WIDTH // 2, HEIGHT // 2
+    seen, *halves = (
+        cv2.resize(one.astype(np.float32), (width, height)) for one in (texture, *references)
     )
-    across, down = (MAX_SEARCH * size).astype(int).tolist()
+    across, down = int(MAX_SEARCH * width), int(MAX_SEARCH * height)
     seen = np.pad(seen, ((down, down), (across, across)))
-    for angle in np.radians(ANGLES).tolist():
-        turn = _homography(np.array([0, 0, angle, 0, 0, 0, 0, 0]), aspect)
-        scores = cv2.matchTemplate(seen, turn.inverse.undo(sought), cv2.TM_CCORR)
-        x, y = cv2.minMaxLoc(scores)[3]
-        yield turn.shifted((x - across) / size[0], (y - down) / size[1], aspect)
+    for angle, zoom in TWISTS:
+        turn = _homography(np.array([0, 0, angle, zoom, 0, 0, 0, 0]), aspect)
+        for index, half in enumerate(halves):
+            sought = turn.inverse.undo(half)
+            _, peak, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(seen, sought, cv2.TM_CCORR))
+            pose = turn.shifted((x - across) / width, (y - down) / height, aspect)
+            yield peak / (cv2.norm(sought) + 1), index, pose
 
 
 def _refined(reference: np.ndarray, texture: np.ndarray, pose: Pose, aspect: float) -> Match:
@@ -165,10 +179,11 @@ def _refined(reference: np.ndarray, texture: np.ndarray, pose: Pose, aspect: flo
             agreeing |= found & (misses < 2 * TOLERANCE)
     else:
         offsets = misses[:, None] * (1, 0)
-    support = found & (np.hypot(*offsets.T) < TOLERANCE)
-    votes, voters = support & _VOTERS, usable & _VOTERS
-    tiles, broad = int(votes.sum()), _area(votes) >= MIN_SPREAD * _area(voters)
-    return Match(pose, support.reshape(ROWS, COLUMNS), tiles, tiles / max(voters.sum(), 1), broad)
+    found, voters = found & _VOTERS, usable & _VOTERS
+    votes = found & (np.hypot(*offsets.T) < TOLERANCE)
+    tiles = round(votes.sum() - CHANCE * np.sum(found & ~votes))
+    broad = _area(votes) >= MIN_SPREAD * _area(voters)
+    return Match(pose, tiles, tiles / max(voters.sum(), 1), broad)
 
 
 def _energies(texture: np.ndarray) -> np.ndarray:

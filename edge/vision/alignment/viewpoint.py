@@ -30,6 +30,16 @@ class Viewpoint:
         """Whether the frame shows the learned view, nudged or not."""
         return self.found is not None and self.found.is_nudge
 
+    @property
+    def realigned(self) -> bool:
+        """Whether the camera has been nudged, and that is undone in this frame."""
+        return self.pose != HOME and self.exact
+
+    @property
+    def turned(self) -> bool:
+        """Whether the view was found, too far off to be realigned."""
+        return self.found is not None and not self.found.is_nudge
+
     def of_another_frame(self) -> "Viewpoint":
         """For a frame that was not analysed. The view will be sought in it."""
         return replace(self, found=None) if self.references else self

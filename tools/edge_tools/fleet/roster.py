@@ -187,7 +187,8 @@ def _view_words(health: CameraHealth) -> Iterator[str]:
     if moved := health.realigned:
         across = f"{abs(moved.right):.0%} {'right' if moved.right > 0 else 'left'}"
         down = f"{abs(moved.down):.0%} {'down' if moved.down > 0 else 'up'}"
-        parts = across, down, f"{abs(moved.degrees):.0f}°"
+        zoom = f"{abs(moved.zoom):.0%} {'larger' if moved.zoom > 0 else 'smaller'}"
+        parts = across, down, f"{abs(moved.degrees):.0f}°", zoom
         yield f"realigned ({', '.join(part for part in parts if not part.startswith('0'))})"
     if health.relearning:
         yield "relearning its view"
