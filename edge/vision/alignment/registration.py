@@ -26,12 +26,14 @@ MIN_AGREEMENT = 0.6  # the same for a spot that is known to show the view
 TOLERANCE = 1.25  # pixels by which a tile may disagree with a pose, and still support it
 ROUNDS = 4  # of matching tiles and fitting; each reaches a little further from the middle
 MIN_TILES = 10  # that must support a pose; other scenes reach 7
-CHANCE = 0.15  # tiles that agree by luck for each that is found elsewhere, as on ripples
+CHANCE = 0.3  # of the tiles found, the share that may agree by luck, as on ripples
 MIN_SHARE = 0.2  # of the tiles that could. A lorry may hide the rest
 SURE_SHARE = 0.5  # with so many for one pose, no other is sought
 MIN_SPREAD = 0.5  # of the matchable area that support must span to be the scene, not a thing in it
 RIVAL = 1.5  # times the support of the expected pose that another needs, since paving repeats
-TWISTS = (0, 0), (-0.05, 0), (0.05, 0), (0, -0.06), (0, 0.06)  # of the coarse search: radians, zoom
+# The radians and zooms of the coarse search. The widest keep part of a twisted view from passing
+# for a nudged one.
+TWISTS = (0, 0), (-0.05, 0), (0.05, 0), (-0.17, 0), (0.17, 0), (0, -0.06), (0, 0.06)
 MAX_GUESSES = 4  # of the coarse search that are refined, which bounds the time taken
 MAX_SEARCH = 0.5  # of the picture, in each direction
 # The fit's prior for each unknown, as a deviation: the shift, the turn, zoom and two kinds of
@@ -46,7 +48,7 @@ _VOTERS = abs(_MIDDLES[:, 1] - 0.5) < 0.5 - 1 / ROWS
 
 class Match(NamedTuple):
     pose: Pose
-    tiles: int = 0  # that agree with it and have a vote, beyond chance
+    tiles: int = 0  # that agree with it and have a vote
     share: float = 0.0  # of those that have texture in both pictures
     broad: bool = False  # they are spread over the picture
     reference: int = 0  # the index of the one that it was made with
@@ -181,7 +183,7 @@ def _refined(reference: np.ndarray, texture: np.ndarray, pose: Pose, aspect: flo
         offsets = misses[:, None] * (1, 0)
     found, voters = found & _VOTERS, usable & _VOTERS
     votes = found & (np.hypot(*offsets.T) < TOLERANCE)
-    tiles = round(votes.sum() - CHANCE * np.sum(found & ~votes))
+    tiles = int(votes.sum()) if votes.sum() > CHANCE * found.sum() else 0
     broad = _area(votes) >= MIN_SPREAD * _area(voters)
     return Match(pose, tiles, tiles / max(voters.sum(), 1), broad)
 
