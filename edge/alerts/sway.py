@@ -7,10 +7,8 @@ raises an alert until it has gone somewhere, and it must go further where things
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import hypot
 from typing import NamedTuple
-
-import numpy as np
 
 from edge.alerts.finding import Finding, sightings, whole_of
 from edge.core.boxes import Box, touch
@@ -137,24 +135,18 @@ class SwayFilter:
         if not path:
             return _Travel(0.0, 0.0, 0.0)
         distance, time, box = max(path)
-        return _Travel(distance, shift(box, path[0][2], now.aspect), path[0][1] - time)
+        return _Travel(distance, _shift(box, path[0][2], now.aspect), path[0][1] - time)
 
 
-def shift(
-    old: Sequence[float] | np.ndarray, new: Sequence[float] | np.ndarray, aspect: float
-) -> float:
-    """How far a box has moved, in picture widths.
+def _shift(a: Sequence[float], b: Sequence[float], aspect: float) -> float:
+    """How far a box has moved, in picture widths."""
+    return hypot(_slide(*a[::2], *b[::2]), _slide(*a[1::2], *b[1::2]) * aspect)
 
-    Both of its ends must move, or it has only grown; unless one is out of view.
-    """
-    squares = 0.0
-    for axis in range(2):
-        low, high = new[axis] - old[axis], new[axis + 2] - old[axis + 2]
-        if min(old[axis], new[axis]) < BORDER:
-            moved = high
-        elif max(old[axis + 2], new[axis + 2]) > 1 - BORDER:
-            moved = low
-        else:
-            moved = min(abs(low), abs(high)) * (low * high > 0)
-        squares += (moved * (aspect if axis else 1.0)) ** 2
-    return sqrt(squares)
+
+def _slide(low: float, high: float, new_low: float, new_high: float) -> float:
+    """Along one axis. Both ends must move, or it has only grown; unless one is out of view."""
+    if min(low, new_low) < BORDER:
+        return new_high - high
+    if max(high, new_high) > 1 - BORDER:
+        return new_low - low
+    return sorted((0, new_low - low, new_high - high))[1]

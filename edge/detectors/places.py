@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from edge.alerts.finding import Finding
-from edge.alerts.sway import shift
 from edge.config.detect import Detect
 from edge.core.kinds import LABELS, Kind
 from edge.detectors.base import Scorer, checked
@@ -115,7 +114,14 @@ def _add_step(state: np.record, track: np.record, cell: int, aspect: float) -> N
         state.travel[1] += vy * STEP_SECONDS
 
 
-_shift = inlined(shift)
+@inlined
+def _shift(old: np.ndarray, new: np.ndarray) -> float:
+    """How far a box has moved. Both of its ends must: light on a wall only grows and shrinks."""
+    squares = 0.0
+    for axis in range(2):
+        low, high = new[axis] - old[axis], new[axis + 2] - old[axis + 2]
+        squares += min(low * low, high * high) * (low * high > 0)
+    return math.sqrt(squares)
 
 
 @inlined
@@ -159,7 +165,7 @@ def _weigh(
             state.close, state.jumps, state.centre[0] = 0, -1, np.nan
         state.jumps += has_jumped(state.centre, track, aspect) - MAX_JUMPS
         state.seen = time
-        state.reach = max(state.reach, _shift(state.origin, track.box, 1.0))
+        state.reach = max(state.reach, _shift(state.origin, track.box))
         row, column = min(max(int(y * GRID), 0), GRID - 1), min(max(int(x * GRID), 0), GRID - 1)
         cell = cells[min(track.label, len(cells) - 1), row, column]
         height = track.box[3] - track.box[1]
@@ -171,12 +177,13 @@ def _weigh(
             state.close += STEP_SECONDS
         believed = state.jumps <= 0
         travelled = believed * math.hypot(state.travel[0], state.travel[1]) / FAR
-        astray = max(travelled, state.seconds / patience)
-        if new or max(astray, state.close) < 1 - FADE:
+        lingered = state.seconds / patience
+        if new or max(travelled, lingered, state.close) < 1 - FADE:
             state.since = time
         score, cause = believed * state.close / CLOSE_SECONDS, CLOSE
         moving = math.hypot(track.velocity[0], track.velocity[1]) >= MIN_SPEED
-        if moving and state.reach >= ARRIVED and astray > score:
+        astray = max(travelled, lingered * (state.reach >= ARRIVED))
+        if moving and astray > score:
             creeps = state.cell == UNVISITED and state.path < CREEPING * state.seconds
             score, cause = astray, CREEPS if creeps else state.cell
         if score > FADED:

@@ -25,7 +25,9 @@ from edge.vision.view import ALIKE, BLANK, COLUMNS, ROWS, SAMPLE_SECONDS, corner
 SCORE = 4.0
 # How long a bad view must last to raise the alert.
 TAMPER_SECONDS = 3.5  # if it stands still; a passing lorry is gone sooner
-GREY_SECONDS = 8.5  # if it is a decoder's flat grey, which lasts until the next key frame
+# If it is a decoder's flat grey, which lasts until the next key frame; or black, on a camera that
+# was trained in several lights and may be about to switch to infrared.
+PASSING_SECONDS = 8.5
 UNSTEADY_SECONDS = 60.0  # if it keeps changing, as a passing train does
 ADOPT_SECONDS = 600.0  # after which, with no bundle, a turned camera's view is accepted
 LONG_BREAK_SECONDS = 600.0  # in a longer break of the stream night may have fallen
@@ -224,7 +226,8 @@ class TamperScorer(Scorer):
         if self._state in (State.NORMAL, State.DARK):
             self._state, self._evidence, self._start = State.SUSPECT, 0.0, time
         elif sample.steady or self.viewpoint.turned:  # which no passing train could make it seem
-            needed = GREY_SECONDS if sample.grey else TAMPER_SECONDS
+            switching = len(self._known) > 1 and sample.blank and sample.level < DARK
+            needed = PASSING_SECONDS if sample.grey or switching else TAMPER_SECONDS
             self._evidence += min(time - self._sampled_at, 2 * SAMPLE_SECONDS) / needed
         else:
             self._evidence += (time - self._sampled_at) / UNSTEADY_SECONDS

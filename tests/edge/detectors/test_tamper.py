@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -61,6 +62,15 @@ def replay(seen, learned):
         alerts += pipeline.judge(step).alerts
         unknown += [] if pipeline.view_known else [step.time]
     return [alert for alert in alerts + pipeline.finish() if alert.end], unknown
+
+
+def test_a_camera_that_knows_two_lights_is_given_time_to_switch_to_infrared():
+    views = bundle().arrays["tamper"]["views"]
+    both = bundle().arrays["tamper"] | {"views": np.r_[views, -views]}
+    two_lights = replace(bundle(), arrays={"tamper": both})
+    brief, lasting = (observations(yard(TAMPERING["covered"][0], ends=at)) for at in (22, ENDS))
+    assert len(replay(brief, bundle())[0]) == len(replay(lasting, two_lights)[0]) == 1
+    assert not replay(brief, two_lights)[0]
 
 
 @pytest.mark.parametrize("name", TAMPERING)
