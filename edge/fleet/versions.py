@@ -41,6 +41,9 @@ class Setup:
     bundle: Bundle | None
     detect: Detect
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bundle", self.bundle and self.bundle.without_view())
+
     @property
     def bundle_id(self) -> str | None:
         return self.bundle.id if self.bundle else None

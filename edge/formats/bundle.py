@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -78,6 +78,14 @@ class Bundle:
     def detectors(self) -> list[str]:
         """Those that learned something."""
         return [name for name in self.arrays if name != SUPPRESSIONS]
+
+    def without_view(self) -> "Bundle":
+        """For running, with the same id. Of its view only the shape is kept, which saves memory."""
+        if "references" not in self.arrays.get("tamper", {}):
+            return self  # it is of the first release, and a nudged camera is realigned by the view
+        lean = replace(self, view=np.broadcast_to(np.uint8(0), self.view.shape))
+        vars(lean)["id"] = self.id
+        return lean
 
     @classmethod
     def load(cls, path: Path | str) -> "Bundle":

@@ -19,6 +19,14 @@ from tests.helpers.tiles import traffic_bundle, traffic_recordings
 SMALL = Bundle(Info(seconds=3.0), np.zeros((4, 4, 3), np.uint8), {"a": {"b": np.arange(50)}})
 
 
+def test_a_running_bundle_keeps_its_view_only_if_it_is_realigned_by_it():
+    old = Bundle(Info(), np.full((4, 6, 3), 9, np.uint8), {})
+    new = Bundle(Info(), old.view, {"tamper": {"references": np.ones((1, 2, 2))}})
+    lean = new.without_view().without_view()
+    assert (lean.id, lean.view.shape, lean.view.strides) == (new.id, (4, 6, 3), (0, 0, 0))
+    assert old.without_view().view is old.view
+
+
 def test_a_bundle_comes_back_whole(tmp_path):
     traffic_bundle().save(tmp_path / "a.bundle")
     loaded = Bundle.load(tmp_path / "a.bundle")
