@@ -19,6 +19,7 @@ from tests.helpers.control_room import (
     one_screen,
     open_filters,
 )
+from tests.helpers.fleet import ask
 
 
 def test_alerts_come_first_with_area_label_and_length_in_words(page, room, picture):
@@ -51,6 +52,17 @@ def test_new_and_late_alerts_are_counted_when_scrolled_or_on_an_older_page(page,
     expect(page.locator("#new-alerts")).to_have_text("2 new")
     page.locator("#new-alerts").click()
     expect(page.locator(".reason")).to_have_text(["N8", "N7", "N6", "N5", "N4", "N3"])
+
+
+@one_screen
+@pytest.mark.parametrize("view", ["devices", "alerts?alert={number}"])
+def test_new_alerts_are_counted_whichever_view_was_opened(page, room, view):
+    room.numbered([1])
+    page.goto(f"{room.url}#{view.format(**ask(room, 'api/alerts')['alerts'][0])}")
+    expect(page.locator(".reason")).to_have_text(["N1"])
+    room.numbered([2])
+    button(page, "1 new").click()
+    expect(page.locator(".reason:visible")).to_have_text(["N2", "N1"])
 
 
 def test_a_date_alone_filters_the_list_and_the_export_and_survives_a_reload(page, room):

@@ -21,8 +21,9 @@ let movedAt = -Infinity;
 export const hasJustMoved = () => performance.now() - movedAt < REACTION_MS;
 
 // Show the list that the address asks for, unless it is on show.
+// Behind another tab there is always a list, so that new alerts are counted there too.
 export function turnToAddress(afresh = false) {
-  const wanted = address().query;
+  const wanted = address().tab === "alerts" ? address().query : (query ?? new URLSearchParams());
   if (!afresh && query && String(wanted) === String(query)) return;
   if (!query || String(newest(wanted)) !== String(newest(query))) revision = null;
   query = wanted;
@@ -38,11 +39,10 @@ export function turnToAddress(afresh = false) {
 }
 
 export async function refreshAlerts() {
-  if (!query) return;
   if (!loaded) return load();
   const asked = [generation, saveCount()].join();
   const shown = cards().map((card) => card.key);
-  const news = await read("api/alerts/news", { ...hubFilters(query), revision, shown });
+  const news = await read("api/alerts/news", { ...hubFilters(counted()), revision, shown });
   if (asked !== [generation, saveCount()].join()) return;
   for (const alert of news.alerts) updateCard(cards().find((card) => card.key === alert.number), alert);
   const fresh = news.numbers.filter((number) => !seen.has(number)).length;
@@ -98,7 +98,7 @@ function showCount(fresh, more = false) {
 }
 
 function isUnattended() {
-  if (address().tab !== "alerts" || document.hidden || query.has("before")) return false;
+  if (address().tab !== "alerts" || document.hidden || query.has("before") || query.has("alert")) return false;
   const clipInUse = $(".clip:disabled", list) || $$("video", list).some((video) => !video.paused);
   const pointedAt = matchMedia("(hover: hover)").matches && list.matches(":hover");
   const inUse = performance.now() - usedAt < IDLE_MS || scrollY > 0 || pointedAt || clipInUse;
@@ -109,9 +109,12 @@ function newest(of) {
   return new URLSearchParams([...of].filter(([name]) => name !== "before"));
 }
 
+// The filters that a new alert must pass to be counted. One alert's own address has none.
+const counted = () => (query.has("alert") ? new URLSearchParams() : newest(query));
+
 // Load this filter's newest page afresh, from any tab.
 export function turnToNewest() {
-  history.pushState(null, "", alertsAddress(newest(query)));
+  history.pushState(null, "", alertsAddress(counted()));
   turnToAddress(true);
   dispatchEvent(new Event("hashchange"));
 }

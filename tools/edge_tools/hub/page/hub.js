@@ -58,7 +58,7 @@ function showTab() {
     link.setAttribute("aria-current", link.dataset.tab === tab);
     $(`#${link.dataset.tab}-tab`).hidden = link.dataset.tab !== tab;
   }
-  if (tab === "alerts") turnToAddress();
+  turnToAddress();
   turnToCamera();
 }
 
