@@ -1,18 +1,24 @@
 """The whole pipeline, and `scan`, on a camera that is nudged."""
 
+import base64
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from edge.alerts.snapshot import decode_jpeg, remasked, snapshot
+from edge.capture.footage import find_clips
 from edge.config.detect import Area, Detect, Line
 from edge.formats.recording import Recording
 from edge.pipeline import Pipeline
+from edge_tools.report.page import _picture_of
 from edge_tools.simulator.plaza import Plaza
 from edge_tools.simulator.traffic import Event
 from edge_tools.training.trainer import train
 from tests.helpers import simulated
+from tests.helpers.knocks import Move, knocked, pictures_of
 from tests.helpers.nudges import MASK, black_share, grey, seen, shows_secret, wall
 from tests.helpers.walkway import observations, only
 from tests.helpers.yard import BAG_BOX, bag, frames, visitor
@@ -74,6 +80,30 @@ def test_two_nudges_that_add_up_to_more_than_a_tenth_are_tampering_until_one_is_
         alerts += pipeline.process(grey(seen(right)), number / 5).alerts
     assert [(one.kind, one.box) for one in alerts] == [("camera_tamper", (0, 0, 1, 1))] * 2
     assert alerts[0].raised < 15 and 16 <= alerts[1].end < 18
+
+
+@pytest.mark.parametrize("move", [Move(0.03, 0.01), Move(-0.04, -0.03, -2, 0.03), Move(zoom=0.06)])
+def test_a_crowd_that_walks_one_way_over_bare_ground_does_not_mislead_it(footage, move):
+    outcome = knocked(pictures_of(footage / "ped2"), move)
+    assert outcome.error < 0.005 and not (outcome.tamper or outcome.leaks)
+
+
+def test_a_turn_is_tampering_at_once_though_people_keep_passing_close_by(footage):
+    outcome = knocked(pictures_of(footage / "avenue"), Move(0.15))
+    assert outcome.tamper and not outcome.leaks
+
+
+def test_a_report_hides_the_secret_in_a_moment_after_a_nudge(tmp_path):
+    steps = observations((grey(seen()), number / 5) for number in range(20))
+    bundle = train([Recording("wall", steps, seen())], only("tamper"))
+    (tmp_path / "wall").mkdir()
+    for number in range(3):
+        cv2.imwrite(tmp_path / f"wall/{number}.png", seen(-0.1, 0.1))
+    (clip,) = find_clips([tmp_path / "wall"], 5)
+    moment = SimpleNamespace(clip=clip.name, time=0.2)
+    text = _picture_of(moment, [clip], bundle, Detect(ignore=(MASK,)))
+    picture = decode_jpeg(base64.b64decode(text.partition(",")[2]))
+    assert not shows_secret(picture) and black_share(picture) < 0.5
 
 
 def test_a_mask_drawn_later_lands_on_the_secret_in_a_snapshot_of_the_nudged_camera():

@@ -23,6 +23,7 @@ EDGE = 4  # pixels of texture that the edge of a mask disturbs
 REACH = 4  # pixels within which a tile is sought, once a pose is roughly known
 MIN_CORRELATION = 0.35  # of a tile that counts as found; few reach it at a wrong place
 MIN_AGREEMENT = 0.6  # the same for a spot that is known to show the view
+IN_PLACE = 0.7  # the `similarity` that shows a pose to be right: one pixel out, it is lower
 TOLERANCE = 1.25  # pixels by which a tile may disagree with a pose, and still support it
 ROUNDS = 4  # of matching tiles and fitting; each reaches a little further from the middle
 MIN_TILES = 10  # that must support a pose; other scenes reach 7
@@ -109,6 +110,9 @@ def locate(
     """Where the view is in this texture. Older references come first, so errors do not add up."""
     if is_plain(texture):
         return None
+    aligned = expected.undo(texture)
+    if references and similarity(references[0][TILE:-TILE], aligned[TILE:-TILE]) >= IN_PLACE:
+        return Match(expected, ROWS * COLUMNS, 1.0, broad=True)  # the usual case, and much quicker
     nearby: list[Match] = []
     for index, reference in enumerate(references):
         match = _refined(reference, texture, expected, aspect)._replace(reference=index)

@@ -14,7 +14,10 @@ from edge.config.detect import Detect
 from edge.core.files import write_atomically
 from edge.detectors.movement.strings import GRID
 from edge.detectors.routes.scorer import route_names
+from edge.detectors.tamper import references
 from edge.formats.bundle import Bundle, Moment
+from edge.vision.alignment.viewpoint import Viewpoint
+from edge.vision.masks import Masks
 from edge_tools import wording
 from edge_tools.report import maps
 from edge_tools.report.quiet import quiet_places
@@ -50,14 +53,19 @@ def write_report(
         blocks=[] if usual is None else maps.blocks(usual),
         routes={} if paths is None else dict(zip(route_names(paths), paths.tolist(), strict=True)),
         quiet=quiet_places(bundle),
-        moments=[(one, _picture_of(one, clips, settings)) for one in bundle.info.oddest],
+        moments=[(one, _picture_of(one, clips, bundle, settings)) for one in bundle.info.oddest],
     )
     write_atomically(path, page.encode(errors="replace"))
 
 
-def _picture_of(moment: Moment, clips: Sequence[Clip], settings: Detect) -> str | None:
+def _picture_of(
+    moment: Moment, clips: Sequence[Clip], bundle: Bundle, settings: Detect
+) -> str | None:
     frame = next((clip.frame_at(moment.time) for clip in clips if clip.name == moment.clip), None)
-    return _embedded(frame.colour(), settings) if frame else None
+    if not frame:
+        return None
+    viewpoint = Viewpoint(references=references(bundle)).of_another_frame()  # it may have moved
+    return _embedded(viewpoint.conceal(frame.colour(), Masks.of(settings)), settings)
 
 
 def _embedded(picture: np.ndarray, settings: Detect) -> str:
