@@ -26,7 +26,7 @@ from edge.vision.view import is_blank
 GLANCE_SECONDS = 0.5  # between tests of the anchors at rest. With masks, every frame is tested
 CHECK_SECONDS = 120.0  # between searches while the anchors fit, which follow the light
 RETRY_SECONDS = 1.0  # between searches while they do not, after a first burst
-BACK_OFF, MAX_RETRY_SECONDS = 0.2, 10.0  # or this share of the time lost, up to a limit
+BACK_OFF, MAX_RETRY_SECONDS = 0.2, 4.0  # or this share of the time lost, up to a limit
 BURST = 10  # searches on consecutive frames: enough for the blur and wobble of a knock
 TRIAL_SECONDS = 1.5  # for which the first picture must last to be the view, and not just noise
 BLOCKED_SECONDS = 120.0  # after which a thing that hides most of the view is part of it
@@ -58,13 +58,15 @@ class Aligner:
         self._anchored, self._shift = HOME, (0, 0)  # the anchors' pose, and the shift since then
         self._check_at = self._retry_at = self._whole_at = self._began_at = -math.inf
         self._time = self._glance_at = -math.inf
-        self._adopting = False
+        self._adopting = False  # the next search may take a picture that matches nothing
+        self._redrawn = False  # the masks have changed since the view was lost
         self._earlier: Viewpoint | None = None  # before a relearn, with its masks as the cover
         self.reconfigure(masks)
 
     def reconfigure(self, masks: Masks) -> None:
         if masks != self.masks:
             self.masks, self._check_at, self._glance_at = masks, -math.inf, -math.inf
+            self._redrawn = self.lost_at is not None
             blanked = (self._blanked(one.copy(), HOME) for one in self.viewpoint.references)
             self._change(references=tuple(one for one in blanked if not is_plain(one)))
         if not masks:
@@ -101,9 +103,11 @@ class Aligner:
         self._change(pose=HOME, found=HOME, cover=EVERYTHING if self.masks else NO_MASKS)
 
     def confirm(self) -> None:
-        """The masks fit what the camera shows now."""
+        """The masks fit what the camera shows now: a new view, or the same in a new light."""
         if self.seconds_away >= ADOPT_SECONDS:
-            self._forget()
+            self._adopting, self._retry_at = True, -math.inf
+            if self._redrawn or self.lost_at is None:
+                self._forget()
         self._earlier = None
         self._change(cover=NO_MASKS)
 
@@ -128,7 +132,7 @@ class Aligner:
             self.lost_at, self._left_at, self._glance_at = None, math.inf, -math.inf
         if shift != self._shift or lost or seconds >= self._check_at:
             self._note(self._find(picture, shift))
-            at_rest = self.mount.shakes_in_place
+            at_rest = self.mount.shakes_in_place or not (seek and self._anchors)
         else:
             at_rest = self.mount.due == math.inf
         if at_rest and not self.masks:
@@ -137,13 +141,14 @@ class Aligner:
 
     def _find(self, picture: np.ndarray, shift: tuple[int, int] | None) -> Pose | None:
         """The picture's pose: by the anchors' shift if that will do, or else by a search."""
-        found, seconds, due = None, self._time, self._retry_at
+        found, seconds = None, self._time
+        due = self._check_at if self.viewpoint.faded else self._retry_at
         if shift:
             (height, width), self._shift = picture.shape, shift
             found = self._anchored.shifted(shift[0] / width, shift[1] / height, height / width)
             # Unless the mount shakes, anchors that have gone far may be following a crowd.
             doubtful = self.mount.calm and found.distance(self._anchored) >= MIN_MOVE
-            due = min(due, self._check_at) if doubtful else self._check_at
+            due = min(self._retry_at, self._check_at) if doubtful else self._check_at
         if seconds < due:
             return found
         lost_for = 0.0 if self.lost_at is None else seconds - self.lost_at
@@ -158,7 +163,7 @@ class Aligner:
             self.lost_at = seconds if self.lost_at is None else self.lost_at
             self.mount.knocked = False
         else:
-            self.lost_at, found = None, found or self.mount.pose
+            self.lost_at, self._redrawn, found = None, False, found or self.mount.pose
             slight = self._anchors and found.distance(self._anchored) < MIN_MOVE  # maybe a crowd's
             self.mount.update(self._anchored if slight else found, seconds)
             self._check_at = min(self._check_at, self.mount.due)

@@ -148,6 +148,19 @@ def test_after_a_relearn_only_what_was_never_hidden_shows_until_confirmed(move, 
     assert black_share(shown(aligner, picture)) < 0.08
 
 
+@pytest.mark.parametrize("redrawn", [False, True])
+def test_confirming_in_an_unknown_light_keeps_the_known_ones_unless_masks_were_redrawn(redrawn):
+    aligner = Aligner(MASKS)
+    for picture, time in film((STILL, 2), (LORRY, 13), (STILL, 1)):
+        if time == 13:
+            assert black_share(shown(aligner, seen(scene=wall(5)))) == 1
+            aligner.reconfigure(Masks((MASK.polygon[:3],)) if redrawn else MASKS)
+            aligner.confirm()
+        aligner.step(picture, time)
+        assert aligner.viewpoint.in_view or not 13 <= time < 15
+    assert (black_share(shown(aligner, seen())) == 1) == redrawn
+
+
 def test_a_new_mask_is_taken_out_of_the_references():
     aligner, _ = follow(film((STILL, 1)))
     aligner.reconfigure(MASKS)
