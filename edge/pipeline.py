@@ -304,5 +304,5 @@ def warm_up(bundle: Bundle | None, settings: Detect) -> None:
         for pipeline in pipelines:
             pipeline.process(*frame)
     texture = texture_of(frame[0])
-    locate([texture], texture, HOME, 1.0)  # a camera that stays put may not search for a while
+    locate([texture], np.roll(texture, 12, axis=1), HOME, 1.0)  # as after a nudge
     reduce(np.zeros((540, 960), np.uint8))  # large pictures are reduced by a kernel of their own

@@ -25,6 +25,7 @@ FOCUS_NOISE = 0.03  # sharpness values below this are all treated as equal
 HALF_RESPONSE = 8  # grey levels: a corner this strong gets half of the greatest response
 WIDE_STEP = 4  # pixels: across a blurred edge, a step this wide changes 4 times as much as one of 1
 SHARPEST = 48  # patches that the sharpness is taken from; many more than a burnt-in clock covers
+MIN_PATCHES = 8  # outside the masks; fewer cannot show that a picture is out of focus
 _NONE = np.empty(0, VIEW)
 
 
@@ -141,8 +142,8 @@ def _sharpness(picture: np.ndarray, before: np.ndarray, near_mask: np.ndarray) -
             flicker = difference(picture, x, y, before, x, y)  # tells noise from fine texture
             grain[count] = min(difference(picture, x, y, picture, x + 1, y), flicker)
             count += 1
-    if not count:
-        return 0.0
+    if count < MIN_PATCHES:
+        return 1.0
     noise = np.partition(grain[:count], count // 3)[count // 3]
     first = max(count - max(SHARPEST * count // patches, 1), 0)
     ratios = np.zeros(count - first)
