@@ -26,5 +26,5 @@ class Placer:
         reports = [placed(alert, self._poses.setdefault(alert.id, pose)) for alert in alerts]
         for alert in alerts:
             if alert.end is not None:
-                del self._poses[alert.id]
+                self._poses.pop(alert.id, None)  # after a take-over, two may have had one id
         return reports
