@@ -23,6 +23,8 @@ INTERVAL = 1.0  # seconds between pictures, which are taken only while something
 BEFORE, AFTER = 10.0, 2.0  # seconds that are shown on either side of an alert's start
 RECENT_SECONDS = 18.0  # every picture is kept this long; by then its static region is listed
 MAX_KEPT_BYTES = 3 << 20  # of older pictures: about 100, enough for eight objects at once
+# Of the longest `still_seconds`: so long after its last region, no alert can ask for a picture.
+EXPIRY_WAITS = 3
 REACH = 1.0  # of an object's width and height: how far round it its owner is looked for
 OWNER_SHARE = 0.7  # of the greatest change round the object, from which somebody is beside it
 
@@ -77,14 +79,14 @@ class Lookback:
             self._recent.append(Picture.of(frame, settings, viewpoint))
             self._moved = False
         if self._recent or self._kept:
-            self._prune(observation)
+            self._prune(observation, settings)
 
     def pictures(self, alert: Alert) -> list[Picture]:
         """Those around the start of the alert, oldest first; none unless its kind is `STANDING`."""
         held = [*self._kept, *self._recent] if alert.kind in STANDING else []
         return [picture for picture in held if _shows(picture, alert.start)]
 
-    def _prune(self, observation: Observation) -> None:
+    def _prune(self, observation: Observation, settings: Detect) -> None:
         regions, now, kept = observation.static_regions, observation.time, self._kept
         starts = {now - ago for ago in regions["age"].tolist() + regions["alone"].tolist()}
         leaving = []
@@ -93,6 +95,9 @@ class Lookback:
         for picture in [*kept, *leaving]:
             if any(_shows(picture, start) for start in starts):
                 kept[picture] = now
+        wait = max([settings.still_seconds, *(area.still_seconds or 0 for area in settings.areas)])
+        for picture in [one for one, last in kept.items() if now - last > EXPIRY_WAITS * wait]:
+            del kept[picture]
 
         def worth(picture: Picture) -> tuple[bool, int]:
             # A region that lasts for minutes joins the background, but may still raise its alert.

@@ -24,7 +24,7 @@ def frame_at(time):
     return Frame(av.VideoFrame.from_ndarray(picture, "bgr24"), time)
 
 
-def watched(seconds, *, moving=1):
+def watched(seconds, *, moving=1, wait=20):
     """The bag's region lasts 600 s, and another comes and goes every half minute."""
     lookback = Lookback()
     for time in np.arange(0, seconds, 0.5).tolist():
@@ -32,14 +32,14 @@ def watched(seconds, *, moving=1):
         regions = np.zeros(len(ages), STATIC_REGION)
         regions["age"] = regions["alone"] = ages
         observation = Observation(time, 0.5625, np.zeros(moving, PART), static_regions=regions)
-        lookback.add(frame_at(time), observation, Detect())
+        lookback.add(frame_at(time), observation, Detect(still_seconds=wait))
     return lookback
 
 
 @pytest.mark.parametrize("wait", [8, 20, 900])
 def test_the_snapshot_shows_the_owner_however_long_the_wait(wait, monkeypatch):
     monkeypatch.setattr(looking, "MAX_KEPT_BYTES", 40_000)
-    lookback = watched(START + wait)
+    lookback = watched(START + wait, wait=wait)
     alert = message("a", kind="left_object", box=BOX, start=START, raised=START + wait)
     pictures = lookback.pictures(alert)
     assert [picture.time for picture in pictures] == list(range(20, 33))
@@ -48,6 +48,11 @@ def test_the_snapshot_shows_the_owner_however_long_the_wait(wait, monkeypatch):
     assert now[120, 348].tolist() == pytest.approx([100, 100, 100], abs=10)
     assert then[120, 348].tolist() == pytest.approx([0, 255, 0], abs=10)
     assert sum(len(picture.data) for picture in lookback._kept) <= 40_000
+
+
+def test_pictures_go_once_no_alert_can_ask_for_them():
+    alert = message("a", kind="left_object", start=START)
+    assert watched(START + 620).pictures(alert) and not watched(START + 700).pictures(alert)
 
 
 def test_other_kinds_and_scenes_without_movement_have_no_earlier_pictures():
