@@ -18,6 +18,7 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "stages": frames.stages,
     "scan": commands.scan,
     "features": features.features,
+    "nudge": features.nudge,
     "recording": features.recording,
     "live": live.cpu,
     "memory": live.memory,
@@ -26,8 +27,9 @@ ROWS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "train": commands.train,
     "pictures": commands.pictures,
     "fleet": commands.fleet,
+    "hub": commands.hub,
 }
-ON_REQUEST = {"fleet"}  # minutes long
+ON_REQUEST = {"fleet", "hub"}  # minutes long
 
 
 def main() -> int:
@@ -38,7 +40,7 @@ def main() -> int:
         epilog=f"rows:\n{rows}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("rows", nargs="*", metavar="ROW", help="by default all but fleet")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="by default all but fleet and hub")
     parser.add_argument(
         "--scene", type=Path, action="append", default=[], help="a scene of your own, for pipeline"
     )

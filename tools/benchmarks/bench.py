@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zlib
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -131,13 +132,18 @@ class Bench:
             write_video(path, ((noisy[number % 7], number / 10) for number in range(300)))
         return path
 
-    def sized(self, source: Path, height: int, seconds: int) -> Path:
-        """The clip as a camera of this size sends it: 25 frames a second, a key frame in each."""
+    def sized(self, source: Path, height: int, seconds: int, effect: str = "") -> Path:
+        """The clip as a camera of this size sends it: 25 frames a second, a key frame in each.
+
+        `effect` is a chain of FFmpeg's filters.
+        """
         need("ffmpeg")
         folder = self.scratch if source.parent == self.scratch else CACHE
-        path = folder / f"{source.parent.parent.name}-{source.stem}-{height}p-{seconds}s.mp4"
+        name = f"{source.parent.parent.name}-{source.stem}-{height}p-{seconds}s"
+        path = folder / (f"{name}-{zlib.crc32(effect.encode())}.mp4" if effect else f"{name}.mp4")
         if not path.exists():
-            options = f"-t {seconds} -vf fps=25,scale=-2:{height} -an -c:v libx264 -pix_fmt yuv420p"
+            filters = f"fps=25,{effect or 'null'},scale=-2:{height}"
+            options = f"-t {seconds} -vf {filters} -an -c:v libx264 -pix_fmt yuv420p"
             options += " -preset veryfast -crf 23 -g 25 -bf 0"
             staged = path.with_suffix(".part.mp4")
             cost_of("ffmpeg", "-y", "-stream_loop", -1, "-i", source, *options.split(), staged)

@@ -94,10 +94,19 @@ def pictures(bench: Bench) -> Iterator[Figure]:
 
 
 def fleet(_: Bench) -> Iterator[Figure]:
-    """`pull`, `push` and the hub, at a usual size and at ten times that."""
-    hub = [["million_alerts", "--alerts", count] for count in ("100000", "1000000")]
-    for name, *options in (["fleet_timings"], *hub):
-        subprocess.run([sys.executable, "-m", f"tests.soak.{name}", *options], check=True)
+    """`pull` and `push`, at a usual size and at ten times that."""
+    return _soaks("fleet_timings")
+
+
+def hub(_: Bench) -> Iterator[Figure]:
+    """The hub's page, counts, live picture, previews and notifications, at two sizes each."""
+    stored = (f"million_alerts --alerts {count}" for count in (100_000, 1_000_000))
+    return _soaks(*stored, "counts", "counts --lines 200", "cameras_view", "notifications")
+
+
+def _soaks(*commands: str) -> Iterator[Figure]:
+    for command in commands:
+        subprocess.run([sys.executable, "-m", *f"tests.soak.{command}".split()], check=True)
     yield from ()  # they print their own
 
 

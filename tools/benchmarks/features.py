@@ -1,4 +1,4 @@
-"""What tracks, lines, rules and recording add to the command that has them."""
+"""What tracks, lines, rules, masks, realigning and recording add to the command that has them."""
 
 import shutil
 import sys
@@ -16,6 +16,8 @@ RULES = (
     "vehicle enter area{0} any? leave area{0} for {1}s",
     "up up (left | right)? down down outside area{0}",
 )
+MASK = "[[detect.ignore]]\npolygon = [[0, 0], [0.2, 0], [0.2, 0.2], [0, 0.2]]\nblank = true\n"
+NUDGE = 0.03  # of the picture's width and height
 DAY = 1440  # recordings: all that a trained camera keeps
 # `edgewatchd` plays a file in real time, and here it must not.
 UNHURRIED = "from edge.capture.reader import FileReader; FileReader.speed = float('inf')"
@@ -36,7 +38,7 @@ def rules_and_lines(rules: int, lines: int) -> str:
 
 
 def features(bench: Bench) -> Iterator[Figure]:
-    """CPU of `edgewatch scan` for each frame with tracks, lines and rules, beside none."""
+    """CPU of `edgewatch scan` for each frame with each feature, beside none."""
     table = bench.scratch / "table.csv"
 
     def config(rules: int, lines: int) -> tuple[str, Path]:
@@ -44,7 +46,10 @@ def features(bench: Bench) -> Iterator[Figure]:
         path.write_text(rules_and_lines(rules, lines))
         return "--config", path
 
+    (masked := bench.scratch / "masked.toml").write_text(MASK)
     cases = {
+        "a privacy mask": ("--config", masked),
+        "--snapshots": ("--snapshots", bench.scratch / "snapshots"),
         "--tracks": ("--tracks", table),
         "--counts, 1 line": ("--counts", table, *config(0, 1)),
         f"--counts, {MAX_LINES} lines": ("--counts", table, *config(0, MAX_LINES)),
@@ -58,6 +63,18 @@ def features(bench: Bench) -> Iterator[Figure]:
         plain, *costs = after_start(clip, bench.sized(clip, height, 1), works, ROUNDS)
         for what, cost in zip(cases, costs, strict=True):
             yield Figure(f"{scene}, {size_of(clip)}, {what}", cost, "ms", ("plain", plain))
+
+
+def nudge(bench: Bench) -> Iterator[Figure]:
+    """CPU of `edgewatch scan` for each frame of a realigned camera, beside one in its place."""
+    scene = bench.either("avenue")
+    clip, scan = bench.busy(scene, 360, 40), partial(run, "scan", "--bundle", bench.bundle(scene))
+    costs = []
+    for shift in (0, NUDGE):
+        moved = f"pad=1.5*iw:1.5*ih:{shift}*iw:{shift}*ih,crop=iw/1.5:ih/1.5:0:0"
+        shifted = bench.sized(clip, 360, 40, moved)
+        costs += after_start(shifted, bench.sized(shifted, 360, 1), [scan], ROUNDS)
+    yield Figure(f"{scene}, nudged by {NUDGE:.0%}", costs[1], "ms", ("in place", costs[0]))
 
 
 def recording(bench: Bench) -> Iterator[Figure]:

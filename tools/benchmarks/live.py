@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -16,8 +17,10 @@ from tests.helpers import peers
 RATE = 25  # frames a second of the stream
 SETTLE_SECONDS = 5.0
 WINDOW_SECONDS = 20.0
+HEALTH_SECONDS = 10.0
 CAMERAS = 8
 STARTS = 3
+MEMORY_SAMPLES = 51
 MOTION = f"""\
 width 640
 height 360
@@ -40,8 +43,9 @@ def cpu(bench: Bench) -> Iterator[Figure]:
         ("empty scene", "plaza", quiet, 0.5),
     ):
         with _site(bench, clip, trained) as site:
-            ours, theirs = _beside_motion(site)
+            ours, theirs, decoding = _beside_peers(site)
         yield Figure(what, ours, "ms", ("motion", theirs), most)
+        yield Figure("receiving and decoding it alone", decoding, "ms", ("motion", theirs))
 
 
 def memory(bench: Bench) -> Iterator[Figure]:
@@ -49,15 +53,15 @@ def memory(bench: Bench) -> Iterator[Figure]:
     held = []
     with _site(bench, _busy(bench), bench.either("avenue")) as site:
         for cameras in (1, CAMERAS):
-            with site.service(cameras, health_seconds=1) as service:
-                time.sleep(WINDOW_SECONDS)
-                held.append(psutil.Process(service.child.pid).memory_info())
+            with site.service(cameras) as service:
+                time.sleep(WINDOW_SECONDS - HEALTH_SECONDS)
+                held.append(_median_memory(psutil.Process(service.child.pid)))
                 dropped = sum(camera["dropped_frames"] for camera in site.cameras())
     one, eight = (each.rss / 1e6 for each in held)
     yield Figure("one camera", one, "MB", most=190)
     yield Figure("of that, not pages of libraries' files", one - held[0].shared / 1e6, "MB")
     yield Figure("each further camera", (eight - one) / (CAMERAS - 1), "MB", most=10)
-    yield Figure(f"frames dropped by {CAMERAS} in {WINDOW_SECONDS:.0f} s", dropped, "", most=0)
+    yield Figure(f"frames dropped by {CAMERAS}", dropped, "", most=0)
 
 
 def start_up(bench: Bench) -> Iterator[Figure]:
@@ -92,7 +96,7 @@ class _Site:
         return list(self._listener.health().get("cameras", {}).values())
 
     @contextlib.contextmanager
-    def service(self, cameras: int = 1, health_seconds: float = 10) -> Iterator[Any]:
+    def service(self, cameras: int = 1, health_seconds: float = HEALTH_SECONDS) -> Iterator[Any]:
         """`edgewatchd`, from when it reports that it is analysing every camera."""
         config = self.folder / "config.toml"
         camera = f'source = "{self.url}"\nbundle = "{self._bundle}"\n'
@@ -113,20 +117,34 @@ def _site(bench: Bench, clip: Path, scene: str) -> Iterator[_Site]:
         yield _Site(Path(tempfile.mkdtemp(dir=bench.scratch)), bundle, stack, clip)
 
 
-def _beside_motion(site: _Site) -> list[float]:
-    """Milliseconds of CPU for each frame: ours, and motion's."""
+def _beside_peers(site: _Site) -> list[float]:
+    """Milliseconds of CPU for each frame: ours, motion's, and a bare decoder's."""
     settings = site.folder / "motion.conf"
     settings.write_text(f"{MOTION}netcam_url {site.url}\ntarget_dir {site.folder}\n")
     motion = peers.Process(["motion", "-n", "-c", settings], site.folder / "motion.log")
-    with motion, site.service() as service:
+    decoder = peers.Process(
+        [sys.executable, "-m", "benchmarks.decoder", site.url], site.folder / "decoder.log"
+    )
+    with motion, decoder, site.service() as service:
         peers.wait_for(lambda: ") connected" in motion.log, "motion to connect")
+        peers.wait_for(lambda: "connected" in decoder.log, "the decoder to connect")
         time.sleep(SETTLE_SECONDS)
-        before = [_cpu_seconds(each) for each in (service, motion)]
+        programs = service, motion, decoder
+        before = list(map(_cpu_seconds, programs))
         time.sleep(WINDOW_SECONDS)
         return [
             1000 * (_cpu_seconds(each) - earlier) / WINDOW_SECONDS / RATE
-            for each, earlier in zip((service, motion), before, strict=True)
+            for each, earlier in zip(programs, before, strict=True)
         ]
+
+
+def _median_memory(process: psutil.Process) -> Any:
+    """From one health report to the next, since each gives back what has been freed."""
+    samples = []
+    for _ in range(MEMORY_SAMPLES):
+        samples.append(process.memory_info())
+        time.sleep(HEALTH_SECONDS / MEMORY_SAMPLES)
+    return statistics.median_high(samples)  # they sort by resident size
 
 
 def _busy(bench: Bench) -> Path:
@@ -136,4 +154,6 @@ def _busy(bench: Bench) -> Path:
 def _cpu_seconds(process: Any) -> float:
     if not process.running:
         raise RuntimeError(f"{process.command[0]} ended: {process.log}")
-    return sum(psutil.Process(process.child.pid).cpu_times()[:2])
+    threads = Path(f"/proc/{process.child.pid}/task").glob("*/schedstat")
+    # In nanoseconds. The usual figure has steps of 10 ms, which is 3% of a window's CPU.
+    return sum(int(each.read_text().split()[0]) for each in threads) / 1e9

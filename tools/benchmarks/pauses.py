@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from benchmarks.bench import EDGEWATCH, Bench, Figure, cost_of, fill_store, need, size_of
-from benchmarks.features import MAX_LINES, MAX_RULES, rules_and_lines
+from benchmarks.features import MASK, MAX_LINES, MAX_RULES, rules_and_lines
 from edge.fleet.commands import Watch
 from edge_tools.fleet.remote import Remote
 from edge_tools.fleet.roster import Target
@@ -21,7 +21,6 @@ MAX_PAUSE_MS = 50
 CLIPS = 3  # that are made at once, by as many rules that everything meets
 LIVE_PICTURES = 8
 HEALTH_SECONDS = 2
-MASK = "[[detect.ignore]]\npolygon = [[0, 0], [0.2, 0], [0.2, 0.2], [0, 0.2]]\nblank = true\n"
 
 
 def pauses(bench: Bench) -> Iterator[Figure]:
