@@ -1,4 +1,8 @@
-"""A million frames through the whole service, as fast as it will go: memory stays flat."""
+"""A million frames through the whole service, as fast as it will go: memory stays flat.
+
+At this speed a clip is being encoded most of the time, which takes some 10 MB until the next health
+report gives them back. So growth is judged by the least that is held; the median is shown too.
+"""
 
 import math
 import statistics
@@ -65,12 +69,13 @@ def main(folder):
             samples.append((source.received / FRAMES, process.memory_info().rss / 1e6))
     with closing(Outbox(folder / "state/outbox.sqlite", 5)) as outbox:
         alerts = outbox.health().accepted // 2
-    sizes = [
-        statistics.median(size for share, size in samples if start <= share <= start + WARM_UP / 2)
+    windows = [
+        [size for share, size in samples if start <= share <= start + WARM_UP / 2]
         for start in (*(WARM_UP * number for number in range(1, 10)), 1 - WARM_UP / 2)
     ]
-    print("MB along the way:", *(f"{size:.1f}" for size in sizes))
-    (early, *_, late), pace = sizes, FRAMES / 25 / (time.monotonic() - began)
+    for measure in (min, statistics.median):
+        print(f"MB along the way, {measure.__name__}:", *(f"{measure(w):.1f}" for w in windows))
+    (early, *_, late), pace = map(min, windows), FRAMES / 25 / (time.monotonic() - began)
     verdict(
         {
             f"{source.received} frames, {pace:.0f} times real time": source.received == FRAMES,
