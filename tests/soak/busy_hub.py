@@ -7,7 +7,6 @@ them a second. Meanwhile the hub trains the camera of one real box over and over
 """
 
 import argparse
-import logging
 import multiprocessing
 import tempfile
 import threading
@@ -27,9 +26,10 @@ from tests.helpers.peers import program, wait_for
 from tests.helpers.receivers import Webhook
 from tests.soak.common import run, verdict
 from tests.soak.notifications import alerts_told
-from tests.soak.thousand_devices import DEVICES_A_PROCESS, PATIENCE, Device, allow_many_files
+from tests.soak.thousand_devices import DEVICES_A_PROCESS, PATIENCE, allow_many_files, start_devices
 
 MAX_SECONDS = 2.0
+CONNECT_SECONDS = 0.2  # between the devices of a process, which also spreads their reports
 # For each alert, the seconds from its device's stamp until its card is on the page.
 STOPWATCH = """() => {
     window.delays = {};
@@ -42,11 +42,8 @@ STOPWATCH = """() => {
 
 
 def run_devices(logins, offsets, go, picture):
-    logging.disable(logging.WARNING)
     unused = multiprocessing.Value("i")
-    devices = [Device(login, 0, unused, unused) for login in logins]
-    for device in devices:
-        device.start()
+    devices = start_devices(logins, 0, unused, unused, pause=CONNECT_SECONDS)
     go.wait()
     began = time.monotonic()
     for device, offset in zip(devices, offsets, strict=True):

@@ -84,10 +84,20 @@ def count(counter, more):
         counter.value += more
 
 
-def run_devices(logins, *arguments):
+def start_devices(logins, *arguments, pause=0.0):
     logging.disable(logging.WARNING)
-    for login in logins:
-        Device(login, *arguments).start()
+    # Each thread that waits for the interpreter's lock wakes this often. At the usual 5 ms,
+    # hundreds of them take the machine from the hub that is being measured.
+    sys.setswitchinterval(1.0)
+    devices = [Device(login, *arguments) for login in logins]
+    for device in devices:
+        device.start()
+        time.sleep(pause)
+    return devices
+
+
+def run_devices(logins, *arguments):
+    start_devices(logins, *arguments)
     threading.Event().wait()
 
 
