@@ -37,6 +37,13 @@ def test_a_thing_alerts_once_it_has_gone_somewhere():
     assert travel_before_alert(SwayFilter(), 0) == pytest.approx(MIN_TRAVEL, abs=1.1 * STRIDE)
 
 
+def test_a_slow_and_even_journey_need_not_go_as_far():
+    lefts = 0.3 + STRIDE / 4 * np.arange(15)
+    even = follow(SwayFilter(), 1, 0, lefts, speed=STRIDE / 4 / STEP_SECONDS)
+    slipping = follow(SwayFilter(), 1, 0, lefts, speed=STRIDE / 3 / STEP_SECONDS)
+    assert (even < 1).sum() * STRIDE / 4 < MIN_TRAVEL / 2 < (slipping < 1).sum() * STRIDE / 4
+
+
 def test_folds_that_run_on_the_spot_and_boxes_that_jump_go_nowhere():
     assert follow(SwayFilter(), 1, 0, [0.3] * 30).max() < 1
     assert follow(SwayFilter(), 1, 0, [0.3, 0.6] * 15, speed=0).max() < 1

@@ -147,6 +147,24 @@ def test_a_place_is_unvisited_only_after_long_footage(monkeypatch):
     assert alert.reason == "A person is moving where nobody ordinarily goes."
 
 
+def test_light_that_only_grows_in_an_unvisited_place_has_not_come_there(monkeypatch):
+    monkeypatch.setattr(places, "LONG_FOOTAGE", 60)
+    pipeline = Pipeline(trained(*stream("person", PATH, WALK)), only("places"))
+    steps = observed(mover("person", 0.5 + 0.9j, leg(-90, 0.2, WALK / 2), parts=False))
+    for number, step in enumerate(steps):
+        step.tracks["box"] = 0.48, 0.85 - 0.012 * number, 0.52, 1
+    assert not any(pipeline.judge(step).alerts for step in steps)
+
+
+def test_somebody_who_stays_near_the_lens_is_reported_but_not_one_who_passes():
+    def near(length):
+        return mover("person", 0.3 + 0.5j, leg(0, length, WALK), size=(0.2, 0.7))
+
+    assert kinds(footpath(), near(0.08)) == []
+    (alert,) = alerts(footpath(), near(0.2))
+    assert "much closer to the camera" in alert.reason
+
+
 def test_a_false_mark_makes_the_label_ordinary_along_its_path():
     cart = crossing("vehicle", PATH, WALK)
     marked = Recording("cart", observed(cart), verdict="ordinary", kind="unusual_object")
