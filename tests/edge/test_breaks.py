@@ -118,5 +118,6 @@ def test_a_real_stopped_car_is_one_alert_through_a_stall_and_a_push(footage):
             pipeline.take_over(earlier)
         if not 20 <= frame.time < 26:
             alerts += pipeline.process(frame.gray, frame.time).alerts
-    (alert,) = alerts
+    _, alert = alerts + pipeline.finish()  # as it began, and as it ended
     assert (alert.kind, alert.raised) == ("stopped", pytest.approx(33, abs=1.5))
+    assert alert.end > 43

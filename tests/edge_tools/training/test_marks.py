@@ -103,14 +103,16 @@ def test_a_false_mark_on_movement_teaches_no_view_and_no_place():
 
 
 def test_a_real_event_is_no_habit_for_being_twice_in_the_footage():
-    twice = [Recording(name, seen("left_object")) for name in "ab"]
+    left = observations(yard.frames([yard.visitor(4, 7), yard.bag(put=6)], 22))  # for over 10 s
+    twice = [Recording(name, left) for name in "ab"]
     assert "left_object" in still_reported(*twice, yard_mark("left_object", "rare"))
 
 
 def test_a_missed_event_undoes_the_habit_that_silenced_it():
-    twice = [Recording(name, seen("left_object")) for name in "ab"]
+    left = observations(yard.frames([yard.visitor(4, 7), yard.bag(put=6)], 22))  # for over 10 s
+    twice = [Recording(name, left) for name in "ab"]
     assert "left_object" not in still_reported(*twice)
-    missed = Recording("missed", seen("left_object"), verdict="missed")
+    missed = Recording("missed", left, verdict="missed")
     assert "left_object" in still_reported(*twice, missed)
 
 
