@@ -109,7 +109,7 @@ def soak(folder, devices, rate):
             box.stop()
             stored = hub.query("SELECT count(*) FROM alerts WHERE device != 'gate'")[0][0]
             wait_for(lambda: not hub.query("SELECT 1 FROM notices"), "the notifications", PATIENCE)
-            told = alerts_told(webhook)
+            told, [(owed,)] = alerts_told(webhook), hub.query("SELECT count(*) FROM alerts")
     median, high, worst = np.percentile(delays, [50, 95, 100])
     print(f"to the page: median {median:.2f} s, 95% {high:.2f} s, slowest {worst:.2f} s")
     print(f"the hub: {cpu:.0f}% of a core, {memory.rss / 1e6:.0f} MB; load average {load:.1f}")
@@ -117,7 +117,7 @@ def soak(folder, devices, rate):
         f"{stored} of {devices} alerts are stored": stored == devices,
         f"{len(delays)} came on the page": len(delays) == devices,
         f"each within {MAX_SECONDS} s": worst <= MAX_SECONDS,
-        f"{len(webhook.messages)} notifications told of {told}": told >= devices,
+        f"{len(webhook.messages)} notifications told of {told}, of {owed}": told >= owed,
         f"the hub trained for {training:.0%} of the time": training > 0.5,
     }
 
