@@ -61,6 +61,7 @@ class Lookback:
         self._recent: deque[Picture] = deque()
         self._kept: dict[Picture, float] = {}  # with the last time that a region referred to it
         self._time, self._moved = -math.inf, False
+        self._present: Picture | None = None
 
     def add(
         self,
@@ -76,10 +77,16 @@ class Lookback:
             return
         self._time = frame.time
         if self._moved:
-            self._recent.append(Picture.of(frame, settings, viewpoint))
+            self._recent.append(self.present(frame, settings, viewpoint))
             self._moved = False
         if self._recent or self._kept:
             self._prune(observation, settings)
+
+    def present(self, frame: Frame, settings: Detect, viewpoint: Viewpoint) -> Picture:
+        """The frame's picture. It is made once, however many alerts begin on that frame."""
+        if not self._present or self._present.time != frame.time:
+            self._present = Picture.of(frame, settings, viewpoint)
+        return self._present
 
     def pictures(self, alert: Alert) -> list[Picture]:
         """Those around the start of the alert, oldest first; none unless its kind is `STANDING`."""

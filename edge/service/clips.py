@@ -81,6 +81,13 @@ class PendingClip:
         yield from video
 
 
+def _bytes_held(clips: list[PendingClip]) -> int:
+    """Clips that overlap share their entries. Of those that begin alike, the longest has all."""
+    by_length = sorted((clip.excerpt.entries for clip in clips), key=len)
+    longest = {id(entries[0]): entries for entries in by_length if entries}
+    return sum({id(one): one.size for entries in longest.values() for one in entries}.values())
+
+
 class Clips:
     """The loop calls `add` at each alert and `cut` about once a second. Neither waits."""
 
@@ -102,9 +109,7 @@ class Clips:
 
     def add(self, clip: PendingClip) -> None:
         waiting = [each for each in self._unwritten.copy() if each.camera == clip.camera]
-        # Clips that overlap in time share their entries.
-        sizes = {id(entry): entry.size for each in waiting for entry in each.excerpt.entries}
-        if len(waiting) >= MAX_WAITING_CLIPS or sum(sizes.values()) > MAX_WAITING_BYTES:
+        if len(waiting) >= MAX_WAITING_CLIPS or _bytes_held(waiting) > MAX_WAITING_BYTES:
             self._lose(clip, "alerts come faster than clips can be written")
         else:
             self._unwritten.add(clip)

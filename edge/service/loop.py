@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from msgspec import structs
 
 from edge.alerts.alert import Alert
-from edge.alerts.lookback import Picture, snapshot_with_owner
+from edge.alerts.lookback import snapshot_with_owner
 from edge.alerts.snapshot import MAX_WIDTH, privacy_masks, remasked
 from edge.capture.frame import Frame
 from edge.capture.live import LiveReader, is_live
@@ -203,7 +203,7 @@ class Service:
         earlier, viewpoint = watcher.lookback.pictures(alert), watcher.pipeline.viewpoint
         if self.clips.seconds:
             excerpt, aligner = watcher.reader.preroll.excerpt(), watcher.pipeline.aligner
-            present = Picture.of(frame, settings, viewpoint)
+            present = watcher.lookback.present(frame, settings, viewpoint)
             self.clips.add(PendingClip(name, alert, settings, excerpt, present, earlier, aligner))
         small = frame.reduced(MAX_WIDTH)
         return partial(snapshot_with_owner, small, alert, settings, earlier, viewpoint)

@@ -36,12 +36,12 @@ def pauses(bench: Bench) -> Iterator[Figure]:
             box = _Box(Path(tempfile.mkdtemp(dir=bench.scratch)), clip, stored, stack)
             settings = box.folder / "settings.toml"
             settings.write_text(_alert_on_all("pushed") + rules_and_lines(rules, lines) + MASK)
-            box.do("clips", box.film, "own")
+            box.do("clips", box.film)
             box.do("live view", box.watch)
             box.do(f"pull of {stored}", box.command, "pull", "-o", box.folder / "pulled")
             box.do("push of a bundle", box.command, "push", "--bundle", bench.bundle(scene))
             box.do(f"push of a mask, {rules} rules", box.command, "push", "--config", settings)
-            box.do("masked clips", box.film, "pushed")
+            box.do("masked clips", box.film)
             time.sleep(2 * HEALTH_SECONDS)  # memory is given back with each report
             megabytes = psutil.Process(box.service.child.pid).memory_info().rss / 1e6
             for what, own, whole in box.longest_pauses():
@@ -80,14 +80,14 @@ class _Box:
         work(*arguments)
         self._spans[what] = began, time.monotonic()
 
-    def film(self, rules: str) -> None:
-        """Wait for the clips of the rules with this name."""
+    def film(self) -> None:
+        """Wait for some more clips. Each has the masks that are set when it is written."""
 
         def written() -> int:
-            alerts = {one["id"] for one in self._heard.alerts() if rules in (one["rule"] or "")}
-            return sum(any(self.service.state.glob(f"clips/[0-9]*-{one}.mp4")) for one in alerts)
+            return len(list(self.service.state.glob("clips/[0-9]*.mp4")))
 
-        peers.wait_for(lambda: written() >= CLIPS, "clips")
+        before = written()
+        peers.wait_for(lambda: written() >= before + CLIPS, "clips")
 
     def watch(self) -> None:
         remote = Remote(self._heard.connection, self._site.key, Target("gate", "yard"))
