@@ -117,7 +117,7 @@ def soak(folder, devices, rate):
         f"{stored} of {devices} alerts are stored": stored == devices,
         f"{len(delays)} came on the page": len(delays) == devices,
         f"each within {MAX_SECONDS} s": worst <= MAX_SECONDS,
-        f"{len(webhook.messages)} notifications told of {told}, of {owed}": told >= owed,
+        f"{len(webhook.messages)} notifications told of {told} alerts": told == owed,
         f"the hub trained for {training:.0%} of the time": training > 0.5,
     }
 

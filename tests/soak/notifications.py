@@ -41,7 +41,8 @@ def delays(gate, inboxes):
 
 
 def alerts_told(inbox):
-    return sum(int((re.findall(r"^\d+", one.title) or [1])[0]) for one in inbox.messages)
+    titles = [one.title for one in inbox.messages if " at " in one.title]  # not those of faults
+    return sum(int((re.findall(r"^\d+", title) or [1])[0]) for title in titles)
 
 
 def main():
