@@ -19,6 +19,7 @@ from edge.fleet.commands import PROTOCOL, List, Outcome, Reply, State
 from edge.fleet.stores import Stores
 from edge.formats.recording import SUFFIX
 from edge.pipeline import DEFAULTS, Pipeline
+from edge.vision.masks import NO_MASKS
 from edge_tools.fleet import pulling
 from edge_tools.fleet.roster import Target
 from edge_tools.hub import store
@@ -37,7 +38,7 @@ class Unwired(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.now = 0.0  # Unix time
-        self.share = 1.0  # of each day that is played; a short day is sampled more densely
+        self.share = 1.0  # of the usual time between the sample's minutes
         self._database, self._sequence = Database(folder / "hub.sqlite"), itertools.count(1)
         self._reviews = StoredReviews(self._database)
         self.status, self._folder = Status(), folder / "hub"
@@ -64,9 +65,14 @@ class Unwired(ExitStack):
 
     def keep(self, result, colour):
         """Give the collector what the pipeline made of a frame."""
+        viewpoint = self.pipeline.viewpoint
         if result.observation:
-            self.collector.add(result.observation, colour, untrained=not self.pipeline.bundle)
-        self.collector.follow(result.alerts)
+            self.collector.add(
+                result.observation,
+                lambda: viewpoint.realign(colour(), NO_MASKS),
+                untrained=not self.pipeline.bundle,
+            )
+        self.collector.follow(result.alerts, viewpoint.pose)
         for alert in result.alerts:
             fields = structs.asdict(alert) | {"time": datetime.fromtimestamp(self.now, UTC)}
             message = alert_message(next(self._sequence), *self.target, **fields)

@@ -4,13 +4,13 @@
 
 It starts on Monday at 08:00 with no bundle. Roadworks move a lane for good on Tuesday, and the
 camera is nudged on Thursday. Four cars a day go the wrong way in that lane, and somebody walks
-across the road every night. Twice a day an operator marks the newest page of alerts, but never
+across the road every night. Each noon an operator marks the newest page of alerts, but never
 the walker.
 
 By default only the last day, whose false alerts are counted, is played whole. Each of the others
 takes two hours: the sun and the day's events come sooner, the traffic keeps its pace, and the
-clocks then skip to the next morning. The box thins its sample less on such a day, so that it keeps
-as many minutes as of a whole one. `--hours 24` plays all of the week.
+clocks then skip to the next morning. Of such a day the box keeps 24 minutes, a third of what it
+keeps of a whole one. `--hours 24` plays all of the week.
 """
 
 import argparse
@@ -35,9 +35,10 @@ DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun", "Mon")
 MONDAY = calendar.timegm((2030, 1, 7, 0, 0, 0))
 # All in hours from Monday 00:00. Each day runs from START to START.
 START, ROADWORKS, NUDGE = 8, 24 + 10, 3 * 24 + 13.5
-WRONG_WAY, INTRUDER, REVIEWS = (11, 18, 22.5, 24 + 5), 24 + 2, (12, 19)  # on every day
+WRONG_WAY, INTRUDER, REVIEW = (11, 18, 22.5, 24 + 5), 24 + 2, 12  # on every day
 LAST = 6  # the day whose false alerts are counted
 MAX_FALSE_PER_DAY = 1
+FULL_SAMPLE_HOURS = 7.6  # a shorter day is sampled more densely, so as to give 24 minutes
 POLL_SECONDS = 30  # of footage, between two looks by the hub
 
 
@@ -105,7 +106,7 @@ def review(raised, camera):
 
 def play(days, plaza, camera):
     """Every alert of the week by its id, and the time of the first bundle."""
-    raised, reviews, poll, trained_at = {}, days.daily(*REVIEWS), 0.0, math.inf
+    raised, reviews, poll, trained_at = {}, days.daily(REVIEW), 0.0, math.inf
     for time, result, colour in watch(plaza, days.seconds[-1], camera):
         if not result.observation:
             continue
@@ -115,7 +116,8 @@ def play(days, plaza, camera):
             about = (event for event, truth in plaza.truth.items() if truth.explains(alert))
             raised.setdefault(alert.id, Raised(alert, next(about, None))).alert = alert
         if time >= poll:
-            poll, camera.share = time + POLL_SECONDS, days.lengths[days.day(time)] / 24
+            poll = time + POLL_SECONDS
+            camera.share = min(days.lengths[days.day(time)] / FULL_SAMPLE_HOURS, 1)
             if reviews and time >= reviews[0]:
                 reviews.pop(0)
                 review(raised, camera)
