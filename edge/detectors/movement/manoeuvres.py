@@ -28,6 +28,8 @@ STRIDE_SIZES = 0.5  # of the side of a square of its area, if that is more
 # Radians. A turn is spelt before it is complete, so that a wavering heading does not flicker.
 TURN, TURN_FROM, BACK_FROM = math.radians(60), math.radians(45), math.radians(135)
 BORDER = 0.01  # of the picture: what halts so near its side may have left, and another come in
+TURN_BORDER = 0.03  # likewise for what turns, as its box never comes to rest against the side
+MAX_RESIZE = 1.6  # times, over a halt: a box that changes more has passed to another object
 HALT_STEPS = round(1.0 / STEP_SECONDS)
 SHOWN_SECONDS = 2.0  # for which a manoeuvre is reported after its last stride
 
@@ -46,6 +48,8 @@ STATE = np.dtype(
         ("centre", "f4", 2),  # in picture widths; NaN before the first step
         ("velocity", "f4", 2),  # at the last step
         ("travel", "f4", 2),  # since the last stride
+        ("margin", "f4"),  # the least distance from the picture's side since then
+        ("extent", "f4"),  # its size at the last stride; NaN before the first
         ("heading", "f4"),  # that the turns so far add up to; NaN before the first stride
         ("rested", "i4"),  # steps since the last stride
         ("state", "i4"),  # of the automaton
@@ -88,7 +92,8 @@ class Manoeuvres:
 @inlined
 def _begin(state: np.record) -> None:
     state.travel[0] = state.travel[1] = state.rested = 0
-    state.heading = state.centre[0] = state.velocity[0] = np.nan
+    state.heading = state.extent = state.centre[0] = state.velocity[0] = np.nan
+    state.margin = 1
 
 
 @inlined
@@ -118,12 +123,13 @@ def _symbol(state: np.record, track: np.record, aspect: float) -> int:
     vx, vy = track.velocity[0], track.velocity[1]
     if _changed_hands(state, track, aspect) or track.group:
         return BREAK
+    margin = min(track.box[0], track.box[1], 1 - track.box[2], 1 - track.box[3])
+    state.margin = min(state.margin, margin)
     if math.hypot(vx, vy) < MIN_SPEED:
         state.rested += 1
         if state.rested != HALT_STEPS:
             return NOTHING
         state.travel[0] = state.travel[1] = 0
-        margin = min(track.box[0], track.box[1], 1 - track.box[2], 1 - track.box[3])
         return HALT if margin > BORDER else BREAK
     x, y = state.travel[0] + vx * STEP_SECONDS, state.travel[1] + vy * STEP_SECONDS
     size = math.sqrt((track.box[2] - track.box[0]) * (track.box[3] - track.box[1]) * aspect)
@@ -131,7 +137,12 @@ def _symbol(state: np.record, track: np.record, aspect: float) -> int:
         state.travel[0], state.travel[1] = x, y
         return NOTHING
     symbol, halted = _turn(state, math.atan2(y, x)), state.rested >= HALT_STEPS
+    resized = halted and abs(math.log(size / state.extent)) > math.log(MAX_RESIZE)
+    at_side = symbol != AHEAD and state.margin < TURN_BORDER
     state.travel[0] = state.travel[1] = state.rested = 0
+    state.extent, state.margin = size, 1
+    if resized or at_side:
+        return BREAK
     # Only a person turns on the spot.
     return BREAK if symbol == BACK and not halted and class_of(track) != PERSON else symbol
 

@@ -216,6 +216,20 @@ def test_a_long_pattern_raises_an_alert_that_no_three_of_its_steps_would(name):
     assert not any(pipeline.judge(step).alerts for step in steps)
 
 
+def test_a_turn_at_the_side_of_the_picture_may_be_one_car_leaving_and_another_coming():
+    _, _, velocities, *_ = MANOEUVRES["turning back"]
+    assert alerts(yard(), mover("vehicle", 0.3 + 0.4j, velocities, size=(0.06, 0.06)))
+    assert not alerts(yard(), mover("vehicle", 0.65 + 0.4j, velocities, size=(0.06, 0.06)))
+
+
+def test_what_sets_off_much_larger_than_it_halted_is_another_object():
+    steps = observed(MANOEUVRES["stopping and going back"])
+    for number, step in enumerate(steps):  # it grows gently, while it stands
+        step.tracks["box"] += np.interp(number, (10, 16), (0, 0.03)) * np.array([-1, -1, 1, 1])
+    pipeline = Pipeline(yard(), only("movement"))
+    assert not any(pipeline.judge(step).alerts for step in steps)
+
+
 def test_a_corner_is_no_manoeuvre():
     assert kinds(yard(), car(0.3 + 0.3j, (0, 0.3), (90, 0.3))) == []
 
