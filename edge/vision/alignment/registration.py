@@ -5,6 +5,7 @@ flat, masked or out of sight.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -35,7 +36,7 @@ RIVAL = 1.5  # times the support of the expected pose that another needs, since 
 # The radians and zooms of the coarse search. The widest keep part of a twisted view from passing
 # for a nudged one.
 TWISTS = (0, 0), (-0.05, 0), (0.05, 0), (-0.17, 0), (0.17, 0), (0, -0.06), (0, 0.06)
-MAX_GUESSES = 4  # of the coarse search that are refined, which bounds the time taken
+MAX_TRIED = 3  # references, and guesses of the coarse search; this bounds the time taken
 MAX_SEARCH = 0.5  # of the picture, in each direction
 # The fit's prior for each unknown, as a deviation: the shift, the turn, zoom and two kinds of
 # shear, and perspective. It keeps the fit rigid where few tiles are to be had.
@@ -113,8 +114,9 @@ def locate(
     aligned = expected.undo(texture)
     if references and similarity(references[0][TILE:-TILE], aligned[TILE:-TILE]) >= IN_PLACE:
         return Match(expected, ROWS * COLUMNS, 1.0, broad=True)  # the usual case, and much quicker
+    tried = _likeliest(references, texture, aspect)
     nearby: list[Match] = []
-    for index, reference in enumerate(references):
+    for index, reference in tried.items():
         match = _refined(reference, texture, expected, aspect)._replace(reference=index)
         # A newer reference may show a parked lorry, which has now moved off a little.
         doubted = any(
@@ -124,8 +126,8 @@ def locate(
         if match.sure and (match.pose == expected or not doubted):
             return match
         nearby.append(match)
-    guesses = sorted(_guesses(references, texture, aspect), key=lambda one: -one[0])[:MAX_GUESSES]
-    for reference, near in zip(references, nearby, strict=True):
+    guesses = sorted(_guesses(tried, texture, aspect), key=lambda one: -one[0])[:MAX_TRIED]
+    for reference, near in zip(tried.values(), nearby, strict=True):
         best = near
         for guess in (pose for _, index, pose in guesses if index == near.reference):
             match = _refined(reference, texture, guess, aspect)
@@ -140,19 +142,32 @@ def locate(
     return None
 
 
-def _guesses(
+def _likeliest(
     references: Sequence[np.ndarray], texture: np.ndarray, aspect: float
+) -> dict[int, np.ndarray]:
+    """The oldest, and those in the most similar light, in order and by their indices."""
+    numbered = dict(enumerate(references))
+    if len(numbered) <= MAX_TRIED:
+        return numbered
+    untwisted = islice(_guesses(numbered, texture, aspect), 1, len(numbered))
+    best = sorted(untwisted, key=lambda one: -one[0])[: MAX_TRIED - 1]
+    return {index: numbered[index] for index in sorted([0, *(one[1] for one in best)])}
+
+
+def _guesses(
+    references: dict[int, np.ndarray], texture: np.ndarray, aspect: float
 ) -> Iterator[tuple[float, int, Pose]]:
     """For each twist and reference: the best correlation at half size, its index, the pose."""
     width, height = WIDTH // 2, HEIGHT // 2
     seen, *halves = (
-        cv2.resize(one.astype(np.float32), (width, height)) for one in (texture, *references)
+        cv2.resize(one.astype(np.float32), (width, height))
+        for one in (texture, *references.values())
     )
     across, down = int(MAX_SEARCH * width), int(MAX_SEARCH * height)
     seen = np.pad(seen, ((down, down), (across, across)))
     for angle, zoom in TWISTS:
         turn = _homography(np.array([0, 0, angle, zoom, 0, 0, 0, 0]), aspect)
-        for index, half in enumerate(halves):
+        for index, half in zip(references, halves, strict=True):
             sought = turn.inverse.undo(half)
             _, peak, _, (x, y) = cv2.minMaxLoc(cv2.matchTemplate(seen, sought, cv2.TM_CCORR))
             pose = turn.shifted((x - across) / width, (y - down) / height, aspect)
