@@ -77,4 +77,5 @@ def hub(
         ) as running,
     ):
         print(f"The hub's page is at {running.url}", flush=True)
-        stopping.wait()
+        while not stopping.wait(1):  # a signal that lands on another thread ends no endless wait
+            pass

@@ -91,8 +91,9 @@ class Feeds:
 
     def close(self) -> None:
         self._closing.set()
+        deadline = time.monotonic() + ANSWER_SECONDS
         for _, thread in self._running.copy().values():
-            thread.join(ANSWER_SECONDS)
+            thread.join(max(deadline - time.monotonic(), 0))
 
     def _is_wanted(self, feed: Feed) -> bool:
         return time.monotonic() - feed.looked < UNWATCHED_SECONDS and not self._closing.is_set()

@@ -15,6 +15,7 @@ from typing import get_args
 import msgspec
 from msgspec.structs import replace
 
+from edge.alerts.zones import Zones
 from edge.config.detect import DetectorName
 from edge.config.patch import with_masks
 from edge.config.rules import compile_rules
@@ -69,7 +70,9 @@ def _replay(job: Job, minutes: list[Minute], since: float) -> Preview:
     settings = with_masks(job.settings, job.masks)
     others_off = {name: False for name in get_args(DetectorName) if name != "rules"}
     rules, detectors = {job.rule: settings.rules[job.rule]}, settings.detectors | others_off
-    pipeline = Pipeline(None, replace(settings, rules=rules, detectors=detectors))
+    pipeline = Pipeline(None, replace(settings, rules=rules, detectors=detectors, ignore=()))
+    zones = Zones(settings)  # the pipeline would apply them step by step, which is slower
+    minutes = [minute.without_ignored(zones) for minute in minutes]
     hits: list[Hit] = []
     count, end, lead = 0, len(minutes), _lead_minutes(job)
     while end:

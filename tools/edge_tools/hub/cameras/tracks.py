@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.alerts.zones import Zones
 from edge.config.detect import Ignore
 from edge.errors import UserError
 from edge.fleet.recordings import span_of
@@ -41,6 +42,10 @@ class Minute(NamedTuple):
     @property
     def rows(self) -> int:
         return len(self.times) + len(self.tracks)
+
+    def without_ignored(self, zones: Zones) -> "Minute":
+        kept = np.flatnonzero(zones.watched(self.tracks))
+        return self._replace(tracks=self.tracks[kept], ends=np.searchsorted(kept, self.ends))
 
     def steps(self) -> Iterator[Observation]:
         for at, tracks in zip(self.times.tolist(), np.split(self.tracks, self.ends), strict=False):
