@@ -121,7 +121,9 @@ def _turn(state: np.record, heading: float) -> int:
 def _symbol(state: np.record, track: np.record, aspect: float) -> int:
     """Add a step to the stride, and give the symbol that it completes."""
     vx, vy = track.velocity[0], track.velocity[1]
-    if _changed_hands(state, track, aspect) or track.group:
+    size = math.sqrt((track.box[2] - track.box[0]) * (track.box[3] - track.box[1]) * aspect)
+    sliver = size < MIN_STRIDE and class_of(track) != PERSON  # such slide from one car to the next
+    if _changed_hands(state, track, aspect) or track.group or sliver:
         return BREAK
     margin = min(track.box[0], track.box[1], 1 - track.box[2], 1 - track.box[3])
     state.margin = min(state.margin, margin)
@@ -132,7 +134,6 @@ def _symbol(state: np.record, track: np.record, aspect: float) -> int:
         state.travel[0] = state.travel[1] = 0
         return HALT if margin > BORDER else BREAK
     x, y = state.travel[0] + vx * STEP_SECONDS, state.travel[1] + vy * STEP_SECONDS
-    size = math.sqrt((track.box[2] - track.box[0]) * (track.box[3] - track.box[1]) * aspect)
     if math.hypot(x, y) < max(MIN_STRIDE, STRIDE_SIZES * size):
         state.travel[0], state.travel[1] = x, y
         return NOTHING

@@ -244,6 +244,11 @@ def test_an_id_that_passes_to_an_oncoming_car_is_no_manoeuvre():
     assert not any(pipeline.judge(step).alerts for step in steps)
 
 
+def test_a_sliver_of_a_vehicle_makes_no_manoeuvre():
+    label, start, velocities, *_ = MANOEUVRES["stopping and going back"]
+    assert kinds(yard(), mover(label, start, velocities, size=(0.012, 0.06))) == []
+
+
 def test_a_manoeuvre_that_the_footage_shows_is_ordinary_there_alone():
     def turn(start, at=0.0):
         return car(start, (0, 0.2), (), (180, 0.2), at=at)
