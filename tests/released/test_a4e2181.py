@@ -84,6 +84,9 @@ def test_an_upgraded_box_goes_on_where_it_stopped(stored, tmp_path, mosquitto, l
         reach = "--home", stored / "home", "--broker", mosquitto.url
         assert main([str(argument) for argument in (*arguments, *reach)]) == 0
 
+    def snapshots():  # without the empty message that clears the retained one
+        return [jpeg for jpeg in listener.payloads("/snapshot") if jpeg]
+
     camera = stored / "box/state/cameras/yard"
     recordings = {path.name for path in camera.glob("recordings/*")}
     asked = json.loads((camera / "requests.json").read_text())
@@ -105,8 +108,8 @@ def test_an_upgraded_box_goes_on_where_it_stopped(stored, tmp_path, mosquitto, l
         assert state["detect"]["rules"] == pushed["rules"]
         assert state["detect"]["still_seconds"] == pushed["still_seconds"]
         assert [area["name"] for area in state["detect"]["areas"]] == ["verge"]
-        wait_for(lambda: len(listener.payloads("/snapshot")) >= 2, "both snapshots")
-        for jpeg in listener.payloads("/snapshot"):
+        wait_for(lambda: len(snapshots()) >= 2, "both snapshots")
+        for jpeg in snapshots():
             picture = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
             height, width = picture.shape
             assert picture[height // 8 : height // 6, : width // 6].max() < 16  # the privacy mask

@@ -192,6 +192,7 @@ def test_state_and_pulled_files_are_private_and_deleted_ones_stay_deleted(
             path.unlink()
         later = wait_for(pull)
         assert not later & first
+        wait_for(lambda: max(pull()) > max(first))  # names from one second are in no order
         next(pulled.glob(".pulled-*")).unlink()  # as in a folder that the release made
         assert not pull() & first
         files = [*box.state.rglob("*"), *pulled.iterdir()]

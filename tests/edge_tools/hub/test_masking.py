@@ -26,6 +26,7 @@ from edge_tools.hub.server import Hub
 from edge_tools.report.page import write_report
 from tests.helpers.films import RULE, film, watch
 from tests.helpers.fleet import Box, alert_message, ask, looped, subscribed
+from tests.helpers.fleet import film as plaza_film
 from tests.helpers.peers import wait_for
 from tests.helpers.receivers import Webhook
 
@@ -125,7 +126,7 @@ def test_a_snapshot_that_cannot_be_masked_is_withheld(sql):
 
 def test_the_report_of_a_bundle_from_before_the_mask_has_it(tmp_path):
     bundle = Bundle.load(Path(__file__).parents[2] / "released/a4e2181/plaza.bundle")
-    clips = find_clips([film(tmp_path / "a.mp4", 1)])
+    clips = find_clips([plaza_film(tmp_path / "a.mp4", 1)])
     moment = replace(bundle.info.oddest[0], clip=clips[0].name, time=0.5)
     bundle = dataclasses.replace(bundle, info=replace(bundle.info, oddest=(moment,)))
     write_report(tmp_path / "report.html", bundle, "plaza", MASKED, clips)
