@@ -105,6 +105,7 @@ def make_app(
         return Response(describe(error), 503, mimetype="text/plain")
 
     @app.errorhandler(msgspec.DecodeError)
+    @app.errorhandler(UnicodeDecodeError)  # which older versions of msgspec let through
     @app.errorhandler(RecursionError)  # from JSON that is nested too deeply
     def malformed(error: Exception) -> Response:
         return Response(str(error), 400, mimetype="text/plain")
