@@ -26,7 +26,7 @@ from edge.jit import store  # noqa: E402
 from edge.jit.cache import KernelCache  # noqa: E402
 
 # The rest of 280 MB is for the waiting process (15) and for LLVM, which cannot be stopped part-way.
-MAX_BYTES = 225e6
+MAX_BYTES = 216e6
 
 
 class _MemoryLimit(event.Listener):
