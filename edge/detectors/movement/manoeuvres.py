@@ -52,6 +52,7 @@ STATE = np.dtype(
         ("extent", "f4"),  # its size at the last stride; NaN before the first
         ("heading", "f4"),  # that the turns so far add up to; NaN before the first stride
         ("rested", "i4"),  # steps since the last stride
+        ("solid", "?"),  # it has had a part since then
         ("state", "i4"),  # of the automaton
         ("strides", "i4"),
         ("times", "f8", MAX_LENGTH + 1),  # at which the last strides ended, as a ring
@@ -85,7 +86,7 @@ class Manoeuvres:
         self, observation: Observation, floor: float, found: np.ndarray, count: int
     ) -> int:
         """Offer the tracks that have made a manoeuvre, with the cause -1 minus its number."""
-        seen = observation.tracks, observation.time, observation.aspect
+        seen = observation.tracks, observation.parts, observation.time, observation.aspect
         return _follow(*seen, *self._model, self._states, floor, found, count)
 
 
@@ -168,9 +169,24 @@ def _note(state: np.record, track: np.record, match: np.record, rarity: np.ndarr
     state.until = state.seen + SHOWN_SECONDS
 
 
+@inlined
+def _borne_out(state: np.record, track: np.record, parts: np.ndarray, symbol: int) -> int:
+    """The symbol, or BREAK for a stride on which the track had no part of its own.
+
+    Its box is then being dragged along by another object, whose own track has the parts.
+    """
+    for part in parts:
+        state.solid |= part.track == track.id
+    if symbol == NOTHING:
+        return symbol
+    solid, state.solid = state.solid, False
+    return symbol if solid or symbol == HALT else BREAK
+
+
 @bare
 def _follow(
     tracks: np.ndarray,
+    parts: np.ndarray,
     time: float,
     aspect: float,
     table: np.ndarray,
@@ -187,9 +203,9 @@ def _follow(
         state.seen = time
         if new:
             _begin(state)
-            state.state = state.strides = state.rarity = 0
+            state.state = state.strides = state.rarity = state.solid = 0
             state.times[0] = state.until = time
-        symbol = _symbol(state, track, aspect)
+        symbol = _borne_out(state, track, parts, _symbol(state, track, aspect))
         if symbol != NOTHING:
             state.strides += 1
             state.times[state.strides % len(state.times)] = time

@@ -244,6 +244,14 @@ def test_an_id_that_passes_to_an_oncoming_car_is_no_manoeuvre():
     assert not any(pipeline.judge(step).alerts for step in steps)
 
 
+def test_a_box_that_is_dragged_back_with_no_part_of_its_own_makes_no_manoeuvre():
+    steps = observed(MANOEUVRES["stopping and going back"])
+    for step in steps[-7:]:
+        step.parts["track"] = 2
+    pipeline = Pipeline(yard(), only("movement"))
+    assert not any(pipeline.judge(step).alerts for step in steps)
+
+
 def test_a_sliver_of_a_vehicle_makes_no_manoeuvre():
     label, start, velocities, *_ = MANOEUVRES["stopping and going back"]
     assert kinds(yard(), mover(label, start, velocities, size=(0.012, 0.06))) == []

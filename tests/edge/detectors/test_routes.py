@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge.config.detect import Detect
+from edge.detectors.routes.journeys import LEG
 from edge.detectors.routes.scorer import RouteScorer, route_names
 from edge.formats.recording import Recording
 from edge.vision.observation import PART, STEP_SECONDS, TRACK, Observation
@@ -103,6 +104,20 @@ def test_an_id_that_passes_slowly_to_oncoming_traffic_makes_no_odd_route():
         step.time = number * STEP_SECONDS
         step.tracks["velocity"] *= min(abs(number - len(steps) / 2 + 0.5) / 12, 1)
     assert follow(arrays, Recording("hop", steps))[0] < 0.1
+
+
+@pytest.mark.parametrize(("halt", "odd"), [(10, False), (0, True)])
+def test_an_id_that_is_left_on_the_oncoming_queue_makes_no_odd_route_but_a_u_turn_does(halt, odd):
+    arrays = fit([journey(EAST)] * 200 + [journey([(0.95, 0.56), (0.05, 0.56)])] * 100)
+    speed = LEG / 12 / STEP_SECONDS  # too slow for a turn to be a swerve
+    velocities = speed * np.repeat([1, 1j, 0, -1], [12 * 18, 18, halt, 12 * 16])
+    step, steps = journey(EAST).observations[0], []
+    for number, velocity in enumerate(velocities):
+        tracks, place = step.tracks.copy(), 0.05 + 0.5j + STEP_SECONDS * velocities[:number].sum()
+        tracks["box"] = np.tile([place.real, place.imag], 2) + 0.02 * np.array([-1, -1, 1, 1])
+        tracks["velocity"] = velocity.real, velocity.imag
+        steps.append(replace(step, time=number * STEP_SECONDS, tracks=tracks))
+    assert (follow(arrays, Recording("turn", steps))[0] > 1) == odd
 
 
 def test_a_track_with_nothing_solid_in_it_makes_no_journey(crossing):
