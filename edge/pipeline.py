@@ -76,7 +76,8 @@ class Pipeline:
         self._fusion = Fusion(
             self._zones, new_id or counter.__next__, self._route_of, settings.full_rules()
         )
-        self._placer, self._observer = Placer(), self._new_observer()
+        self._learned_view = Viewpoint(references=references(bundle) if bundle else ())
+        self._placer, self._observer = Placer(), Observer(Masks.of(settings), self._learned_view)
         self._make_scorers()
 
     @classmethod
@@ -149,7 +150,7 @@ class Pipeline:
         earlier = self.scorers, self._counter
         self._make_scorers()
         if not same_camera:
-            self._observer = self._new_observer()
+            self._observer = Observer(Masks.of(self.settings), self._learned_view)
             return self.finish()
         self._observer.interrupt()
         self._inherit(*earlier)
@@ -192,12 +193,6 @@ class Pipeline:
     def unsettled(self) -> int:
         """Those of them that no pattern covered."""
         return sum(scorer.unsettled for scorer in self.scorers.values())
-
-    def _new_observer(self) -> Observer:
-        observer = Observer(masks := Masks.of(self.settings))
-        if self.bundle:
-            observer.aligner = Aligner(masks, Viewpoint(references=references(self.bundle)))
-        return observer
 
     def _place(self, alerts: Sequence[Alert]) -> list[Alert]:
         return self._placer.place(alerts, self.viewpoint.pose)
@@ -295,11 +290,12 @@ def without_ignored(observation: Observation, zones: Zones) -> Observation:
 
 def warm_up(bundle: Bundle | None, settings: Detect) -> None:
     """Load or compile the kernels now, not on a live camera. Raises what that bundle would."""
-    # The scene is not the bundle's view, so with tamper on the learned detectors would not run.
+    # The scene is not the bundle's view. So with tamper on the learned detectors would not run,
+    # and only with no bundle is it followed as a view.
     trusting = structs.replace(
         settings, detectors=settings.detectors | {"tamper": False}, ignore=()
     )
-    pipelines = Pipeline(bundle, settings), Pipeline(bundle, trusting)
+    pipelines = Pipeline(bundle, settings), Pipeline(bundle, trusting), Pipeline()
     for frame in scene.frames():
         for pipeline in pipelines:
             pipeline.process(*frame)

@@ -81,12 +81,16 @@ def _measure(
     return total / count, detail(found) * found.size / count < BLANK, 2 * greys > count
 
 
+@kernel
 def resemblance(known: np.ndarray, shape: np.ndarray) -> float:
     """The likeness to a known view by the signs of the corners, so a dim part counts in full.
 
     Cells that a mask has zeroed in `known` lower a true match, and leave chance matches as low.
     """
-    return likeness(known, (shape > 0).view(np.int8) * np.int8(2) - np.int8(1))
+    signs = np.empty((ROWS, COLUMNS), np.int8)
+    for cell in np.ndindex(ROWS, COLUMNS):
+        signs[cell] = 1 if shape[cell] > 0 else -1
+    return likeness(known, signs)
 
 
 def references(bundle: Bundle) -> tuple[np.ndarray, ...]:

@@ -183,6 +183,25 @@ def _amplify(picture: np.ndarray, gain: int) -> None:
 
 
 @bare
+def _compare(picture: np.ndarray, last: np.ndarray, change: np.ndarray) -> None:
+    """The `difference` of every patch. Along whole rows it is quicker than patch by patch."""
+    sums = scratch(change.shape[1] * SIDE, np.uint16)
+    for row in range(len(change)):
+        new, old, out = picture[row * SIDE :], last[row * SIDE :], change[row]
+        for x in range(len(sums)):
+            total = np.uint16(0)
+            for y in range(SIDE):
+                a, b = new[y, x], old[y, x]
+                total = np.uint16(total + np.uint8(max(a, b) - min(a, b)))
+            sums[x] = total
+        for column in range(len(out)):
+            total = np.uint16(0)
+            for x in range(SIDE):
+                total = np.uint16(total + sums[np.uint64(column * SIDE + x)])
+            out[column] = total
+
+
+@bare
 def _steady(
     frame: np.ndarray,
     last: np.ndarray,
@@ -205,10 +224,7 @@ def _steady(
         _amplify(last, gain)
     counts = scratch(KEY_FRAME_CHANGE // SIDE + 1, np.int32)
     counts[:] = 0
-    for row in range(change.shape[0]):
-        for column in range(change.shape[1]):
-            x, y = column * SIDE, row * SIDE
-            change[row, column] = difference(out, x, y, last, x, y)
+    _compare(out, last, change)
     for amount in change.reshape(-1)[::3]:
         counts[min(amount, KEY_FRAME_CHANGE) // SIDE] += 3
     visible = change.size - state.masked
@@ -233,8 +249,8 @@ def _learn(
     for y in range(state.frames % STRIPES, frame.shape[0], STRIPES):
         seen, held, shown = frame[y], exact[y], background[y]
         for x in range(len(seen)):
-            held[x] = (held[x] * keep >> 8) + seen[x] * rate
-            shown[x] = (held[x] + ONE // 2) >> 8
+            held[x] = level = np.uint16((np.uint32(held[x] * keep) >> 8) + seen[x] * rate)
+            shown[x] = np.uint16(level + ONE // 2) >> 8
     _choose_anchor(background, near_mask, anchors, state.frames % len(anchors))
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.core.tables import roomy_table
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import scratch
 from edge.vision.background import MIN_EDGE, Background
@@ -65,7 +66,7 @@ class Edges:
     """The edges being followed."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self.table = np.zeros(MAX_EDGES, EDGE)
+        self.table = roomy_table(MAX_EDGES, EDGE)
         self.count = 0  # the rows in use
         self.at_rest = False  # whether the latest frame had no edge, and no patch that might be one
         self.frame = 0  # the number of the latest frame

@@ -8,6 +8,7 @@ import numpy as np
 from edge.errors import UserError
 from edge.vision.alignment.aligner import Aligner
 from edge.vision.alignment.pose import HOME
+from edge.vision.alignment.viewpoint import UNMOVED, Viewpoint
 from edge.vision.background import SHAKE_PIXELS, Background, is_repeat
 from edge.vision.blocks import sample_blocks
 from edge.vision.edges import Edges
@@ -29,11 +30,11 @@ LONGEST_GAP = 1.0  # seconds between frames across which edges are still followe
 class Observer:
     """Frames in; an observation out at each step. It depends on no pixel under the masks."""
 
-    def __init__(self, masks: Masks = NO_MASKS) -> None:
-        self.aligner = Aligner(masks)
+    def __init__(self, masks: Masks = NO_MASKS, start: Viewpoint = UNMOVED) -> None:
+        self.aligner = Aligner(masks, start)
         self._masks, self._pose = masks, HOME  # with what is out of sight in that pose
         self.time = -math.inf  # of the last frame analysed
-        self._passed = 0.0  # seconds of frames that were passed over, as repeats or while idle
+        self._passed = 0.0  # seconds from the last frame that was followed to `time`
         self._parts = Parts()
         self._sampled = self._interrupted = self._masks_changed = self._idle = False
         self._step_due = self._step_time = -math.inf
@@ -67,12 +68,9 @@ class Observer:
         """Unless it is `reduced` already, the picture is first shrunk and stretched to `aspect`."""
         if not self.due(seconds, rate):
             return None
-        if not (isinstance(gray, np.ndarray) and gray.ndim == 2 and gray.dtype == np.uint8):
-            raise UserError("a frame must be a 2-D uint8 array of grey levels")
-        if not gray.size or not math.isfinite(seconds):
-            raise UserError("a frame must have pixels and a finite time")
+        _check(gray, seconds)
         gap = seconds - self.time
-        if self._idle and gap > 0 and seconds + gap / 2 < self._step_due:
+        if self._idle and gap > 0 and not self._ends_step(seconds, gap):
             self.time = seconds
             self._passed += gap  # while nothing stirs, one frame for each step is enough
             return None
@@ -87,20 +85,23 @@ class Observer:
             self._views.restart()
             gap = max(gap, LONGEST_GAP)
         small = small & self._visible if self._masks else small
+        if (span := self._span(small, gap)) is None:
+            return None
+        self._follow(small, span)
+        return self._step(seconds) if self._ends_step(seconds, span) else None
+
+    def _ends_step(self, seconds: float, gap: float) -> bool:
+        """Whether this frame is nearer to the step's end than the next will be."""
+        return seconds + gap / 2 >= self._step_due
+
+    def _span(self, small: np.ndarray, gap: float) -> float | None:
+        """The seconds of movement that this frame shows. None, to pass over a repeated frame."""
         moving = gap < REPEAT_SECONDS and self._edges.count
         if moving and is_repeat(small, self._picture, self._background.change):
             self._passed += gap
-            if self._passed < REPEAT_SECONDS:
-                return None
-        else:
-            gap += self._passed if self._passed < REPEAT_SECONDS else 0
-            self._passed = 0.0
-        self._follow(small, gap)
-        if seconds + gap / 2 < self._step_due:
-            return None
-        elapsed, self._step_time = seconds - self._step_time, seconds
-        self._step_due = max(self._step_due, seconds - STEP_SECONDS / 2) + STEP_SECONDS
-        return self._step(seconds, elapsed)
+            return None if self._passed < REPEAT_SECONDS else gap
+        passed, self._passed = self._passed, 0.0
+        return gap + passed if passed < REPEAT_SECONDS else gap
 
     def _realigned(self, small: np.ndarray, seconds: float) -> np.ndarray | None:
         """The picture in the learned view. None while the camera wobbles after a knock."""
@@ -139,7 +140,9 @@ class Observer:
         else:
             self._edges.count, self._idle = 0, False
 
-    def _step(self, seconds: float, elapsed: float) -> Observation:
+    def _step(self, seconds: float) -> Observation:
+        elapsed, self._step_time = seconds - self._step_time, seconds
+        self._step_due = max(self._step_due, seconds - STEP_SECONDS / 2) + STEP_SECONDS
         picture = self._picture  # steadied; its memory is reused two frames on
         tracks = self.tracker.step(picture, self._edges, self._background, elapsed)
         parts = self._parts.group(self._edges, tracks, picture.shape, elapsed)
@@ -161,3 +164,10 @@ class Observer:
         if len(blocks := observation.blocks):
             blocks["light"] = min(blocks["light"][0] / self._visible_share, 255)
         return observation
+
+
+def _check(gray: np.ndarray, seconds: float) -> None:
+    if not (isinstance(gray, np.ndarray) and gray.ndim == 2 and gray.dtype == np.uint8):
+        raise UserError("a frame must be a 2-D uint8 array of grey levels")
+    if not gray.size or not math.isfinite(seconds):
+        raise UserError("a frame must have pixels and a finite time")

@@ -196,9 +196,8 @@ class Aligner:
         self._anchor(picture, found, agreement(reference, aligned))
         if not match or match.broad or self._time - self._whole_at >= BLOCKED_SECONDS:
             self._whole_at = self._time
-            lit = not (self.viewpoint.references and is_blank(picture))  # or it is mostly noise
-            if lit and found.distance(view.pose) < MIN_MOVE:
-                self._remember(self._blanked(aligned, found))
+            if found.distance(view.pose) < MIN_MOVE:
+                self._remember(self._blanked(aligned, found), picture)
         return found
 
     def _cover(self, texture: np.ndarray, aspect: float) -> Masks:
@@ -216,14 +215,17 @@ class Aligner:
         fixed = cv2.resize(fixed, picture.shape[::-1], interpolation=NEAREST).view(bool)
         self._anchors, self._anchored, self._shift = Anchors(picture, hidden, fixed), found, (0, 0)
 
-    def _remember(self, texture: np.ndarray) -> None:
-        """Keep it as a reference, if its light is new."""
+    def _remember(self, texture: np.ndarray, picture: np.ndarray) -> None:
+        """Keep the picture's texture as a reference, if its light is new."""
         kept = list(self.viewpoint.references)
-        if all(similarity(one, texture) < SAME_LIGHT for one in kept) and not is_plain(texture):
-            if len(kept) >= MAX_REFERENCES:  # the newer of the two most alike goes
-                pairs = combinations(range(len(kept)), 2)
-                del kept[max(pairs, key=lambda pair: similarity(kept[pair[0]], kept[pair[1]]))[1]]
-            self._change(references=(*kept, texture))
+        if any(similarity(one, texture) >= SAME_LIGHT for one in kept) or is_plain(texture):
+            return
+        if kept and is_blank(picture):  # its texture is mostly noise
+            return
+        if len(kept) >= MAX_REFERENCES:  # the newer of the two most alike goes
+            pairs = combinations(range(len(kept)), 2)
+            del kept[max(pairs, key=lambda pair: similarity(kept[pair[0]], kept[pair[1]]))[1]]
+        self._change(references=(*kept, texture))
 
     def _blanked(self, texture: np.ndarray, pose: Pose) -> np.ndarray:
         texture[self.masks.realigned(pose).pixels(texture.shape, EDGE)] = 0

@@ -4,6 +4,7 @@ A **reference** is the texture of the learned view in one light. Texture is 0 wh
 flat, masked or out of sight.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -91,11 +92,16 @@ def is_plain(texture: np.ndarray) -> bool:
     return bool(np.sum(_energies(texture)[_VOTERS] > 0) < MIN_TILES)
 
 
+@kernel
 def similarity(first: np.ndarray, second: np.ndarray) -> float:
     """The correlation of two textures as they lie, where both have any."""
-    first, second = first * np.float32(second != 0), second * np.float32(first != 0)
-    scale = np.sqrt(np.sum(first * first) * np.sum(second * second))
-    return float(np.sum(first * second) / max(scale, 1))
+    both = own = other = np.int32(0)  # a whole texture at its greatest strength fits
+    for y in range(len(first)):
+        for x in range(WIDTH):
+            a, b = np.int32(first[y, x]), np.int32(second[y, x])
+            both = np.int32(both + a * b)
+            own, other = np.int32(own + a * a * (b != 0)), np.int32(other + b * b * (a != 0))
+    return both / max(math.sqrt(float(own) * float(other)), 1)
 
 
 def agreement(reference: np.ndarray, texture: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from operator import itemgetter
 import cv2
 import numpy as np
 
+from edge.core.tables import roomy_table
 from edge.vision.observation import BREAK_SECONDS, STATIC_REGION, STEP_SECONDS, TRACK
 from edge.vision.static import pixels
 from edge.vision.static.memory import ABSORB_SECONDS, MEMORY, review
@@ -88,7 +89,7 @@ class StaticRegions:
         self._masked = masked[: 2 * height : 2, : 2 * width : 2]
         self._visible = int(np.count_nonzero(~self._masked))
         self._rows = np.zeros(height, pixels.ROW)
-        self._memory = np.zeros((height, width), MEMORY)
+        self._memory = roomy_table(height * width, MEMORY).reshape(height, width)
         self._members = np.empty((self._memory.size, 2), np.int16)
 
     def _sample(

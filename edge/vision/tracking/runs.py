@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edge.core.tables import roomy_table
 from edge.jit import bare, inlined
 from edge.jit.intrinsics import WORD, first_bit, low_bits
 from edge.vision.tracking.foreground import BORDER, Layers
@@ -20,7 +21,7 @@ RUN = np.dtype(  # cells side by side
 
 def new_runs(layers: Layers) -> np.ndarray:
     """Room for as many as there can be."""
-    return np.empty(len(layers.flags) // 2, RUN)
+    return roomy_table(len(layers.flags) // 2, RUN)
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.core.tables import copied
+from edge.core.tables import copied, roomy_table
 from edge.jit import bare
 from edge.jit.intrinsics import scratch
 from edge.vision.background import Background
@@ -37,7 +37,7 @@ class Tracker:
         self._scale = 2 if max(first.shape) > MAX_CELLS_ACROSS else 1
         self.layers = foreground.new_layers(*(side // self._scale for side in first.shape))
         self._runs = new_runs(self.layers)
-        self._table, self._out = np.zeros(MAX_TRACKS, STATE), np.zeros(MAX_TRACKS, TRACK)
+        self._table, self._out = roomy_table(MAX_TRACKS, STATE), np.zeros(MAX_TRACKS, TRACK)
         self.tracks = self._table[:0]  # tentative ones too
         self._steps = self._frame = self._shown = self._label_due = 0
         self._skipped = 0.0  # seconds

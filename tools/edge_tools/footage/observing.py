@@ -18,7 +18,8 @@ from edge.vision.masks import NO_MASKS, Masks
 from edge.vision.observer import Observer
 
 AHEAD = 60  # packed recordings, an hour of footage, that a clip may hold until its turn comes
-MAX_DECODING_THREADS = 16  # FFmpeg's own limit
+# FFmpeg's own limit. With fewer, however few the cores, they idle while a frame is analysed.
+DECODING_THREADS = 16
 POLL_SECONDS = 0.1  # seconds between a blocked worker's checks of whether it is still wanted
 
 Advance = Callable[[float], None]  # told of each further stretch of footage seen, in seconds
@@ -72,7 +73,7 @@ def recordings(
     def work(clip: Clip, packed: Packed) -> None:
         try:
             cores = round((clip.seconds or 1) / seconds_a_core)
-            threads = min(cores + 1, MAX_DECODING_THREADS) if cores > 1 else 1  # one is a spare
+            threads = DECODING_THREADS if cores > 1 else 1
             frames = takewhile(lambda _: not abandoned.is_set(), clip.frames(threads=threads))
             for recording in observe(clip.name, frames, advance, masks):
                 put(packed, recording.to_bytes())
