@@ -65,7 +65,8 @@ class Frame:
         if self.pixel_aspect != 1:
             width = max(round(width * self.pixel_aspect / 2) * 2, 2)  # encoders want it even
         picture = _converters.colour.reformat(self._picture, width, format="bgr24", threads=1)
-        return self._upright(picture.to_ndarray()).copy()
+        pixels = self._upright(picture.to_ndarray())
+        return pixels.copy() if picture is self._picture else np.ascontiguousarray(pixels)
 
     def reduced(self, side: int) -> "Frame":
         """The same frame in 4:2:0, with at most `side` stored pixels either way."""

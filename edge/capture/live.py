@@ -31,6 +31,9 @@ REFUSED_SECONDS = 60.0  # before a refused login is tried again; a camera may ju
 KEY_FRAME_SECONDS = 90.0  # with packets but no first picture; past the longest key-frame interval
 THAW_SECONDS = 300.0  # between reconnections to a frozen camera, in case one mends it
 MAX_BATCH = 32  # packets; more than a rest gathers at 60 frames a second
+# Frames that may wait in the decoder's own memory: as many as a rest gathers. Copying them costs
+# more than it saves, but a longer queue would enlarge the decoder's pool for good.
+POOLED = 5
 START_CODES = (b"\0\0\1", b"\0\0\0\1")  # H.264 and H.265 as cameras send them
 SMEARED = "its video is damaged: alerts about still objects wait for the next key frame"
 
@@ -185,7 +188,7 @@ class LiveReader(Reader):
         else:
             self._report("ok", TOO_SLOW if self.meter.slow else SMEARED if frame.smeared else None)
         if self.thinner.due(frame.time):
-            if self._waiting:
+            if len(self._waiting) >= POOLED:
                 frame.detach()
             self.preroll.add_picture(frame)
             self._hand_on(frame)
