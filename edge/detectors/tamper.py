@@ -132,6 +132,7 @@ class TamperScorer(Scorer):
             self._sharpness = float(arrays["sharpness"].item())
             self._night = NIGHT * float(arrays["darkest"].item())
         self._recognised = False  # this camera has shown one of the bundle's views
+        self._turn_accepted = False  # the last good view was of a turned camera
         self._state = State.NORMAL
         self._recent: deque[Sample] = deque(maxlen=RECENT)
         self._kept: Sample | None = None  # the latest good view, renewed every RECENT_SECONDS
@@ -156,7 +157,7 @@ class TamperScorer(Scorer):
         self.tampered, self.always_blank = earlier.tampered, earlier.always_blank
         self._state, self._start, self._evidence = earlier._state, earlier._start, earlier._evidence
         self._sampled_at, self._stepped_at = earlier._sampled_at, earlier._stepped_at
-        self._findings = earlier._findings
+        self._findings, self._turn_accepted = earlier._findings, earlier._turn_accepted
         if self._sampled_at > -math.inf:
             self._note_view()
 
@@ -203,7 +204,9 @@ class TamperScorer(Scorer):
             blinded = sample.blank and sample.level > GLARE
             shapes = [one.shape for one in self._recent] + self._known
             # A realigned picture is a poorer likeness, but the aligner has recognised it.
-            same = self.viewpoint.realigned or self._resembles(sample, shapes)
+            # One that it has found twisted may still be a fair likeness.
+            turned = self.viewpoint.turned and not self._turn_accepted
+            same = self.viewpoint.realigned or (not turned and self._resembles(sample, shapes))
             good = same and not (blurred or blinded)
         if good:
             self._accept(sample, time)
@@ -216,6 +219,7 @@ class TamperScorer(Scorer):
         self._state, self._findings, self.tampered = State.NORMAL, [], False
         self._recognised = self._recognised or self._resembles(sample, self._known)
         self.always_blank &= sample.blank
+        self._turn_accepted = self.viewpoint.turned
         cleared = self._kept is None or (self._kept.blank and not sample.blank)
         if cleared or not 0 <= time - self._kept_at < RECENT_SECONDS:
             self._kept, self._kept_at = sample, time

@@ -93,6 +93,10 @@ def test_a_turn_is_tampering_at_once_though_people_keep_passing_close_by(footage
     assert outcome.tamper and not outcome.leaks
 
 
+def test_a_twist_is_tampering_though_the_thumbnail_is_still_a_fair_likeness(footage):
+    assert knocked(pictures_of(footage / "room"), Move(0.02, 0, 12)).tamper
+
+
 def test_a_report_hides_the_secret_in_a_moment_after_a_nudge(tmp_path):
     steps = observations((grey(seen()), number / 5) for number in range(20))
     bundle = train([Recording("wall", steps, seen())], only("tamper"))

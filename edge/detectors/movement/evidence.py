@@ -65,6 +65,7 @@ STATE = np.dtype(
         ("rarity", "f4"),  # of those symbols; below 0 while the network is being asked
         ("times", "f4"),  # the usual pace
         ("steps", "i4"),
+        ("box", "f4", 4),  # where it was last seen
         ("kind", "i4"),  # its class
         ("foreign", "?"),  # that class does not pass here, though people do
         ("running", "?"),  # it moves with its track, faster than one of that height could walk
@@ -130,6 +131,8 @@ def decide(
         state.running = carried and outpaces_walking(parts[index].velocity, tracks[whole], aspect)
         symbol, size, times = spell_one(parts[index], usual[state.kind], nearer)
         state.seen = time
+        for side in range(4):
+            state.box[side] = box[side]
         state.times += (times - state.times) * (QUICK if state.times else 1)
         state.key = size * WINDOWS + (state.key * ALPHABET + symbol) % WINDOWS
         state.node = table[state.node, symbol]
@@ -161,6 +164,22 @@ def _add_lasting(state: np.record, found: np.record, evidence: float) -> None:
     speed = math.hypot(found.velocity[0], found.velocity[1])
     rate = SLOW * min(speed / BRISK, 1) if evidence > state.slow else SLOW
     state.slow += rate * (evidence - state.slow)
+
+
+@inlined
+def _take_over(state: np.record, part: np.record, states: np.ndarray, time: float) -> None:
+    """Give a new part the lasting evidence of one that went the wrong way and vanished nearby.
+
+    A car that is half out of view, or that turns sharply, is followed only in snatches.
+    """
+    speed = math.hypot(part.velocity[0], part.velocity[1])
+    for lost in states:
+        vanished = lost.seen < time and is_current(lost, time)
+        if vanished and lost.blame[BACKWARDS] > lost.blame[FAST]:
+            across = max(lost.box[0] - part.box[2], part.box[0] - lost.box[2])
+            down = max(lost.box[1] - part.box[3], part.box[1] - lost.box[3])
+            if max(across, down) <= speed * (time - lost.seen):
+                state.slow = max(state.slow, lost.slow)
 
 
 @inlined
@@ -219,6 +238,8 @@ def weigh(
             answered += 1
         if state.rarity < ODD and state.odd < ODD / 2:
             state.since = time
+        if not state.steps and _cause(state) == BACKWARDS:
+            _take_over(state, parts[index], states, time)
         state.steps += 1
         steady = min(parts[index].steadiness / STEADY, 1)
         riding = state.foreign and state.kind == CYCLIST

@@ -230,6 +230,15 @@ def test_what_sets_off_much_larger_than_it_halted_is_another_object():
     assert not any(pipeline.judge(step).alerts for step in steps)
 
 
+@pytest.mark.parametrize(("ahead", "expected"), [(0, ["wrong_way"]), (0.2, [])])
+def test_a_wrong_way_car_that_is_followed_in_snatches_adds_up_to_one(ahead, expected):
+    def snatch(number):
+        start = 0.95 - number * (0.16 + ahead) + 1j * ROAD
+        return mover("vehicle", start, leg(180, 0.12, DRIVE), at=0.8 * number, size=(0.06, 0.06))
+
+    assert kinds(street(), *map(snatch, range(3))) == expected
+
+
 def test_a_corner_is_no_manoeuvre():
     assert kinds(yard(), car(0.3 + 0.3j, (0, 0.3), (90, 0.3))) == []
 
