@@ -20,7 +20,7 @@ from edge.formats.bundle import Bundle
 from edge_tools.cli import main
 from edge_tools.report.page import write_report
 
-ROUNDS = 3  # in turns; the least of each is taken, as disturbance only ever adds
+ROUNDS = 7  # in turns; the least of each is taken, as disturbance only ever adds
 DECODING_TARGETS = {360: 1.25, 1080: 1.1}
 LINEAR = 10.0
 # Cores that one long file must keep at work. Past four, its one analysing thread sets the pace.
@@ -74,6 +74,9 @@ def train(bench: Bench) -> Iterator[Figure]:
         what = f"one file of {minutes} minutes, {size_of(clip)}"
         yield Figure(what, cost.seconds, "s", ("the footage", 60 * minutes), 0.1)
         yield Figure("its cores at work", cost.cpu_seconds / cost.seconds, "", least=MIN_CORES)
+        core = min(os.sched_getaffinity(0))
+        alone = cost_of("taskset", "-c", core, EDGEWATCH, "train", long, "-o", output)
+        yield Figure("its time on one core", alone.seconds, "s", ("all cores", cost.seconds))
 
 
 def pictures(bench: Bench) -> Iterator[Figure]:

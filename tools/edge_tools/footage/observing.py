@@ -59,7 +59,7 @@ def recordings(
     Threads are enough, as decoding and the kernels release the interpreter's lock. One thread
     observes each clip from start to end. A clip that is most of the footage is decoded by several.
     """
-    workers = workers or os.cpu_count() or 1
+    workers = workers or len(os.sched_getaffinity(0))
     seconds_a_core = sum(clip.seconds or 1 for clip in clips) / workers
     abandoned = threading.Event()
 
