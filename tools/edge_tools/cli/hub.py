@@ -1,7 +1,8 @@
 """`edgewatch hub`."""
 
+import faulthandler
 import signal
-import threading
+import time
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,8 @@ import typer
 from edge.errors import UserError
 from edge_tools.cli.fleet_options import HOME, BrokerUrl, HomeFolder, home_at
 from edge_tools.hub.retention import Retention
+
+STOP_SECONDS = 45.0  # more than its parts' own waits together, and less than systemd's 90
 
 app = typer.Typer()
 
@@ -59,8 +62,9 @@ def hub(
     routed = receivers.from_file(
         notify_file or folder.folder / receivers.FILE, missing_ok=not notify_file
     )
-    stopping = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    # Not an Event: the handler would wait for ever for its lock, if the main thread held that.
+    signals: list[int] = []
+    signal.signal(signal.SIGTERM, lambda number, _: signals.append(number))
     own_broker = nullcontext() if broker else folder.broker_folder.embedded_broker()
     with (
         own_broker,
@@ -77,5 +81,7 @@ def hub(
         ) as running,
     ):
         print(f"The hub's page is at {running.url}", flush=True)
-        while not stopping.wait(1):  # a signal that lands on another thread ends no endless wait
-            pass
+        while not signals:
+            time.sleep(0.2)
+        # If the stop hangs, log where each thread is and exit. What was acknowledged is on disk.
+        faulthandler.dump_traceback_later(STOP_SECONDS, exit=True)

@@ -77,10 +77,9 @@ class Hub:
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page of snapshots queues
         self._sockets: dict[int, object] = {}
-        address = "127.0.0.1" if host == "localhost" else host
         try:
             self._server = create_server(
-                app, self._sockets, host=address, port=port, threads=THREADS,
+                app, self._sockets, host=_address(host), port=port, threads=THREADS,
                 max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
             )  # fmt: skip
         except (OSError, ValueError) as error:
@@ -116,3 +115,11 @@ class Hub:
         key = self._home.key()
         with Connection(self._broker) as connection:  # not the intake's, whose session would last
             yield Remote(connection, key, target)
+
+
+def _address(host: str) -> str:
+    """The address to listen on. Of a name that has several, the first, IPv4 before IPv6."""
+    found = socket.getaddrinfo(
+        host.strip("[]"), 0, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
+    )
+    return str(min(found, key=lambda each: each[0] != socket.AF_INET)[4][0])
