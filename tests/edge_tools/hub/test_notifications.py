@@ -125,6 +125,13 @@ def test_a_cooldown_holds_back_one_camera_until_it_ends():
     assert cooldown.due([yard, yard, lane], 60) == [yard, yard, lane]
 
 
+def test_a_recovery_that_is_held_back_is_not_overtaken_by_the_next_fault():
+    down, back = (Notice(level, "gate", "", "", 0) for level in (FAULT, RECOVERY))
+    cooldown = Cooldown(60)
+    cooldown.sent([back], 0)
+    assert cooldown.due([down, back, down], 59) == [down]
+
+
 def test_a_critical_alert_is_not_held_back_by_a_warning(notifying, gate):
     with Webhook() as web, notifying(web.url, snapshots=False):
         raise_alerts(gate, alert_message(1))

@@ -22,7 +22,13 @@ class Cooldown:
             return list(notices)
         if self._messages >= MAX_MESSAGES:
             return []
-        return [each for each in notices if (each.source, each.level) not in self._told]
+        due, held = [], set()
+        for each in notices:
+            if (each.source, each.level) in self._told:
+                held.add(each.source)
+            if each.source not in held:  # or "is back" could come after a later "is offline"
+                due.append(each)
+        return due
 
     def sent(self, notices: Sequence[Notice], now: float) -> None:
         if now >= self._ends:
