@@ -5,17 +5,23 @@ import re
 import msgspec
 import numpy as np
 import pytest
+from flask import abort
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from edge.config.detect import Rule
 from edge.config.patch import Patch
+from edge.errors import UserError
 from edge.fleet.updates import Updates
+from edge.mqtt.messages import CameraHealth
+from edge_tools.fleet.roster import Device
 from edge_tools.hub import guard, store
+from edge_tools.hub.asking import Asker
 from edge_tools.hub.users import User
 from tests.helpers.cameras_view import (
     drag,
     near,
+    on_screen,
     opened,
     rename,
     row,
@@ -103,6 +109,48 @@ def test_shapes_are_drawn_moved_reshaped_renamed_and_deleted(view, yard, shoot):
     button(view.locator("#shape-form"), "Delete").click()
     save(view)
     assert "will be seen" in view.asked.pop() and not yard.state.detect.ignore
+
+
+def test_no_banner_or_status_moves_the_picture(view, yard, shoot, monkeypatch):
+    def refuse(*_):
+        raise UserError("a long reason, " * 30)
+
+    def place():
+        return on_screen(view, (0, 0), (1, 1))
+
+    before = place()
+    button(view, "+ Mask").click()
+    assert place() == before
+    button(view, "Cancel").click()
+
+    row(view, "u_turn").click()
+    rule_field(view, "when").fill("right")
+    yard.push(Patch({"rules.u_turn": "left"}))
+    expect(button(view, "Keep theirs")).to_be_visible()
+    assert place() == before
+    shoot("conflict.png")
+    button(view, "Use mine").click()
+
+    monkeypatch.setattr("edge_tools.hub.cameras.web.edited", refuse)
+    rule_field(view, "when").fill("down")
+    status(view).to_contain_text("a long reason")
+    assert place() == before
+
+    monkeypatch.setattr(Asker, "ask", lambda *_: abort(502, "No answer. " * 12))
+    button(view, "Disarm").click()
+    expect(view.locator("#camera .arming")).to_contain_text("No answer.")
+    assert place() == before
+
+    moved = CameraHealth(state="ok", view_known=False, relearning=True, masks_confirmed=False)
+    take = Device.take_health
+    monkeypatch.setattr(
+        Device,
+        "take_health",
+        lambda own, health, message: take(own, replace(health, cameras={"yard": moved}), message),
+    )
+    expect(view.locator("#unconfirmed")).to_be_visible()
+    assert place() == before
+    shoot("unconfirmed.png")
 
 
 @one_screen

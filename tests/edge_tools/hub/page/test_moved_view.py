@@ -79,7 +79,6 @@ def test_a_mask_lands_where_it_is_drawn_after_a_nudge_and_a_relearn(page, room, 
         expect(page.locator("#camera-state")).not_to_contain_text("realigned")
         button(page, "Relearn").click()
         expect(page.locator("#readiness b")).to_have_text("Learning")
-        expect(page.locator("#unconfirmed")).to_be_visible()  # it moves the picture down
         row(page, "Privacy mask").click()
         drag(page, (0.7, 0.3), (0.35, 0.4))
         expect(button(page, "Confirm masks")).to_be_disabled()

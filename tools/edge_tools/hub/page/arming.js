@@ -1,6 +1,6 @@
 // Arming, disarming and snoozing, and the band that names what is silenced in every view.
 
-import { cameraAddress } from "./address.js";
+import { cameraAddress, cameraApi } from "./address.js";
 import { onCamera } from "./cameras/cameras.js";
 import { $, $$, ask, element, fromTemplate, reconcile, setText } from "./common.js";
 import { count, duration } from "./words.js";
@@ -15,7 +15,7 @@ let open = null; // the id of the camera on show
 
 const forOne = createControls(() => [open]);
 const forAll = Object.assign(createControls(() => everyCamera), { hidden: true });
-$("#camera-heading").after(forOne);
+$("#lists").prepend(forOne); // not above the picture, which its result would move
 $("#camera-list").before(forAll);
 
 // The band shows what the cameras report, never what was only asked of them.
@@ -72,8 +72,7 @@ function createControls(chosen) {
 async function askEach(cameras, command) {
   const failures = [];
   for (const id of cameras) {
-    const path = id.split("/").map(encodeURIComponent).join("/");
-    await ask(`api/cameras/${path}/arming`, command, ANSWER_MS).catch((error) => failures.push(error.message));
+    await ask(`${cameraApi(id)}/arming`, command, ANSWER_MS).catch((error) => failures.push(error.message));
   }
   return failures;
 }

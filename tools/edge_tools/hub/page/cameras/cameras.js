@@ -45,6 +45,7 @@ export function turnToCamera() {
   if (open) {
     setText($("#camera-name"), open.id);
     showState($("#camera-state"), open);
+    $("#camera-state").title = $("#camera-state").textContent; // in full, where its line cuts it short
     $("#camera-alerts").href = alertsAddress({ camera: open.id });
   }
   for (const show of panels) show(open);
