@@ -150,3 +150,12 @@ def test_an_acl_line_that_only_mosquitto_knows_is_not_passed_over(tmp_path):
         acl.write("topic deny edgewatch/gate/#\n")
     with pytest.raises(UserError, match="topic deny"):
         files.embedded_broker()
+
+
+def test_a_password_file_that_cannot_be_read_is_named_in_the_log(tmp_path, caplog):
+    home = set_up(tmp_path)
+    with home.broker_folder.embedded_broker():
+        home.broker_folder.passwords.unlink()
+        with pytest.raises(Offline), Connection(home.broker()):
+            pass
+    assert "passwords: No such file" in caplog.text

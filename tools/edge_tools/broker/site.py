@@ -105,5 +105,8 @@ class BrokerFolder:
 
     def _log_in(self, user: str, password: bytes) -> Rights | None:
         """The files are read each time, so a box that was just enrolled needs no restart."""
-        known = is_password(self.passwords, user, password)
-        return rights_of(self.path / "acl", user) if known else None
+        try:
+            known = is_password(self.passwords, user, password)
+            return rights_of(self.path / "acl", user) if known else None
+        except OSError as error:  # the broker would take it for a client that went away
+            raise ValueError(f"cannot read {error.filename}: {error.strerror}") from None
