@@ -10,7 +10,7 @@ from edge.alerts.snapshot import jpeg
 from edge.fleet.commands import Span, Spans
 from edge.mqtt import topics
 from edge.mqtt.messages import decode, encode, tag_snapshot
-from edge_tools.hub import database, intake, store
+from edge_tools.hub import database, intake, masking, store
 from edge_tools.hub.server import Hub
 from tests.helpers.fleet import (
     HubProcess,
@@ -86,6 +86,18 @@ def test_what_cannot_be_stored_waits(hub, gate, monkeypatch):
         patch.setattr(store, "add_alert", full)
         raise_alerts(gate, alert_message(1))
         wait_for(lambda: "disk is full" in str(ask(hub, "api/fleet")["problems"]))
+    assert len(stored(hub, 1)) == 1
+
+
+@pytest.mark.logs_errors
+def test_a_chore_that_fails_is_a_problem_and_stops_no_alert(hub, gate, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError("no room")
+
+    monkeypatch.setattr(masking, "rewrite", exhausted)
+    hub.intake._masking = True
+    wait_for(lambda: "mask its stored snapshots (no room)" in str(ask(hub, "api/fleet")))
+    raise_alerts(gate, alert_message(1))
     assert len(stored(hub, 1)) == 1
 
 

@@ -193,7 +193,7 @@ class Database:
                 f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; COMMIT"
             )
 
-    def note(self, error: sqlite3.Error) -> None:
+    def note(self, error: Exception) -> None:
         """Remember damage: other queries may well succeed, and must not hide it."""
         if type(error) is sqlite3.DatabaseError:
             self.damage = (

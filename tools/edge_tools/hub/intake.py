@@ -57,7 +57,7 @@ class Intake:
         except sqlite3.Error as error:
             raise database.unusable(error) from None
         self.connection = Connection(broker, database.session, persistent=True)
-        self._failures: dict[str, str] = {}  # the database's error, for each job that is failing
+        self._failures: dict[str, str] = {}  # the error, for each job that is failing
         self._inbox: Queue[Incoming] = Queue(BATCH)
         self._echo = topics.echo(database.session)
         self._probe: tuple[bytes, float] = (b"", 0.0)  # the echo on its way, and when it left
@@ -118,7 +118,7 @@ class Intake:
         """A failure is shown as a problem until the same job succeeds."""
         try:
             work()
-        except sqlite3.Error as error:
+        except Exception as error:  # whatever it is, this thread must live to store alerts
             if job not in self._failures:
                 log.error("cannot %s: %s", job, error)
             self._failures[job] = str(error)
