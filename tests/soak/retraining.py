@@ -2,7 +2,9 @@
 
     python -m tests.soak.retraining SCENE...
 
-Each scene's ordinary footage is repeated until there is as much as the hub keeps.
+Each scene's ordinary footage is repeated until there is as much as the hub keeps. Each repeat
+starts a step later. The topics fitter cuts footage into clips of fixed length, so exact copies
+would all be cut alike, and what meets only across a cut would seem never to meet in five hours.
 """
 
 import itertools
@@ -10,9 +12,11 @@ import resource
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from edge.capture.footage import find_clips
+from edge.detectors.topics.words import CLIP_STEPS
 from edge.formats.recording import SECONDS, SUFFIX
 from edge.pipeline import DEFAULTS
 from edge_tools.footage.observing import recordings
@@ -28,9 +32,13 @@ CAMERAS = 200
 def measure(scene, folder):
     seen = list(recordings(find_clips([scene / "normal"]), lambda seconds: None))
     running, seconds = train(seen), 0.0
-    for number, (data, length) in enumerate(
-        itertools.cycle([(one.to_bytes(), one.seconds) for one in seen])
-    ):
+    repeats = (
+        replace(one, observations=one.observations[first:])
+        for first in range(CLIP_STEPS)
+        for one in seen
+    )
+    stored = ((one.to_bytes(), one.seconds) for one in repeats if one.observations)
+    for number, (data, length) in enumerate(itertools.cycle(stored)):
         (folder / f"{number:06}{SUFFIX}").write_bytes(data)
         if (seconds := seconds + length) >= MAX_RECORDINGS * SECONDS:
             break
