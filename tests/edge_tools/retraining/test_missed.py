@@ -2,32 +2,16 @@
 
 from dataclasses import replace
 
-import pytest
-
 from edge.fleet.missed import covers
 from edge.pipeline import Pipeline
-from edge_tools.retraining import footage, status
 from edge_tools.training import readiness
 from edge_tools.training.trainer import train
 from tests.helpers.simulated import alerts, recordings
 from tests.helpers.tiles import LANES, PACE, Tile, film, traffic_recordings
-from tests.helpers.unwired import Unwired
-
-NOON = 1_893_499_200
 
 
 def brisk(at, pace=1.55):
     return list(film([Tile(at, 0, LANES[0], pace * PACE)], at + 5))
-
-
-@pytest.fixture
-def camera(tmp_path, monkeypatch):
-    monkeypatch.setattr(status, "FIRST_SECONDS", 1)
-    monkeypatch.setattr(footage, "is_held_out", lambda name: "T121" in name)
-    monkeypatch.setattr(readiness, "DAY_SECONDS", 1)
-    with Unwired(tmp_path) as unwired:
-        unwired.now = NOON
-        yield unwired
 
 
 def play(camera, recording):
@@ -42,7 +26,8 @@ def play(camera, recording):
     return began, raised
 
 
-def test_an_event_is_missed_before_it_is_reported_and_caught_after(camera, tmp_path):
+def test_an_event_is_missed_before_it_is_reported_and_caught_after(camera, tmp_path, monkeypatch):
+    monkeypatch.setattr(readiness, "DAY_SECONDS", 1)
     ordinary, [event] = traffic_recordings()[0], recordings(brisk(1))
     for _ in range(3):
         usual, _ = play(camera, ordinary)

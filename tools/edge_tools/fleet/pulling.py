@@ -23,7 +23,7 @@ from edge.fleet.commands import (
 )
 from edge.fleet.masks import WHOLE_PICTURE
 from edge.fleet.missed import STANDS, covers, report_name
-from edge.fleet.recordings import time_of
+from edge.fleet.recordings import span_of, time_of
 from edge.formats.recording import FORMAT, SUFFIX, Recording, Verdict, without_masked
 from edge.mqtt import topics
 from edge.mqtt.messages import decode, encode
@@ -44,6 +44,7 @@ class Pulled:
     false: int
     missing: int  # reviewed alerts whose observations the device does not have
     missed: int  # examples in the folder for events that were reported as missed
+    sample_seconds: float  # of footage on the device
 
 
 class _Index(msgspec.Struct):
@@ -71,6 +72,7 @@ def pull(
     if WHOLE_PICTURE in state.detect.ignore:
         raise UserError(f"{remote.target}: the whole picture is masked")
     stored = listing(remote, "recordings")
+    sample_seconds = sum(end - start for start, end in filter(None, map(span_of, stored)))
     present = {path.name for path in folder.glob(f"*{SUFFIX}")}
     index_file = folder / f".pulled-{'+'.join(remote.target)}.json"
     index = _read_index(index_file, stored, present)
@@ -115,7 +117,7 @@ def pull(
         write_state(index_file, encode(index))
     held = sum(not path.name.startswith(EXAMPLES) for path in folder.glob(f"*{SUFFIX}"))
     real, false = reviews.count("real"), reviews.count("false")
-    return Pulled(count, size, held, real, false, missing, len(reports))
+    return Pulled(count, size, held, real, false, missing, len(reports), sample_seconds)
 
 
 def _update_reports(remote: Remote, folder: Path, index: _Index, state: State) -> list[int]:

@@ -37,6 +37,7 @@ class Footage:
         self.held_out: list[Recording] = []
         self.examples: list[Recording] = []
         self.left_out = 0  # recordings that had an alert
+        self._fitted = 0
         self._unfitted: list[Path] = []  # those and the held-out ones, but none of tampering
         self._crossings: list[list[Observation]] = []
 
@@ -65,12 +66,19 @@ class Footage:
                 self.left_out += 1
                 self._unfitted.append(path)
             else:
+                self._fitted += 1
                 self._crossings += crossings(recording, CROSSINGS_EACH)
                 yield recording
 
     def unfitted(self) -> Iterator[Recording]:
         """The rest of the sample. Without it a forecast would count only the quiet minutes."""
         yield from map(Recording.load, self._unfitted)
+
+    @property
+    def usable_share(self) -> float:
+        """Of the recordings, those that were not left out."""
+        usable = self._fitted + len(self.held_out)
+        return usable / max(usable + self.left_out, 1)
 
     @property
     def crossings(self) -> list[list[Observation]]:

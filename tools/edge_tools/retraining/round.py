@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 
 import msgspec
@@ -30,6 +31,7 @@ from edge_tools.retraining.checks import objections
 from edge_tools.retraining.footage import Footage
 from edge_tools.retraining.job import Job
 from edge_tools.retraining.status import Result, Stage
+from edge_tools.training.readiness import as_sample_of
 from edge_tools.training.replay import strongest
 from edge_tools.training.trainer import train
 from edge_tools.wording import count, length
@@ -43,12 +45,14 @@ def run(job: Job, enter: Callable[[Stage], None]) -> Result:
     key, state = job.home.hub_key(), job.state
     with Connection(job.broker) as connection:
         remote = Remote(connection, key, job.target)
-        pull(remote, job.folder, state, most=MAX_RECORDINGS)
+        pulled = pull(remote, job.folder, state, most=MAX_RECORDINGS)
         data = remote.running_bundle() if state.bundle else None
     running = Bundle.from_bytes(data, f"{job.target}'s") if data else None
     enter("training")
     footage = Footage(job.folder, running, state.detect, job.alerts)
     candidate = train(footage.for_fitting(), state.detect, unfitted=footage.unfitted())
+    whole = pulled.sample_seconds * footage.usable_share
+    candidate = replace(candidate, info=as_sample_of(candidate.info, whole))
     enter("checking")
     result = _push_if_sound(job, candidate, running, footage, enter)
     in_use = candidate if result.outcome in ("pushed", "unchanged") else running

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from edge.core.boxes import ninth
+from edge.formats.bundle import Info
 from edge.formats.forecast import Forecast, Readiness
 from edge.formats.recording import Recording
 from edge.vision.observation import TRACK
@@ -48,6 +49,13 @@ def readiness(recordings: Sequence[Recording], seconds: float, forecast: Forecas
     return Readiness(
         True, f"There is a whole day to learn from: {footage}.", "Put it on the camera."
     )
+
+
+def as_sample_of(info: Info, seconds: float) -> Info:
+    """For a bundle whose footage was drawn evenly from this much, which may be a whole day."""
+    if seconds < DAY_SECONDS or not info.forecast:
+        return info
+    return structs.replace(info, readiness=readiness((), seconds, info.forecast))
 
 
 def _lack(recordings: Sequence[Recording], seconds: float, footage: str) -> Readiness | None:
