@@ -1,8 +1,11 @@
+from types import SimpleNamespace
+
 import numpy as np
 
 from edge.fleet.commands import PROTOCOL, Fetch, Reply, State
 from edge.formats.recording import Recording
 from edge.vision.observation import Observation
+from edge_tools.fleet import pulling
 from edge_tools.fleet.pulling import pull
 from edge_tools.fleet.roster import Target
 
@@ -39,3 +42,21 @@ def test_a_bounded_folder_follows_the_devices_sample_and_keeps_marked_alerts(sit
         new, second = pulled(range(50, 250))
     assert len(first) == len(second) == 20 and first[0] < 50 and first[-1] > 150
     assert second[0] >= 50 and second[-1] >= 200 and new < 10 and example.exists()
+
+
+def test_a_damaged_example_does_not_stop_the_pull_and_is_fetched_again(tmp_path, monkeypatch):
+    files = {"a1.observations": DATA, "a2.observations": DATA[:50]}
+
+    def ask(request):
+        sent = files if request.shelf == "lessons" else {}
+        names = request.names if isinstance(request, Fetch) else sent
+        sizes = {name: len(sent[name]) for name in names}
+        return Reply("", files=sizes), b"".join(map(sent.get, names))
+
+    monkeypatch.setattr(pulling, "_reviews", lambda _: dict.fromkeys(files, "real"))
+    camera = SimpleNamespace(target=Camera.target, ask=ask)
+    held = tmp_path / "alert-a1.observations"
+    for _ in range(2):
+        got = pull(camera, tmp_path, State(protocol=PROTOCOL))
+        assert (got.real, got.missing) == (1, 1) and Recording.load(held).verdict == "rare"
+        held.write_bytes(DATA[:50])

@@ -1,7 +1,9 @@
 """Fetching a camera's recordings, and its reviewed alerts as examples, for training."""
 
+import logging
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -29,6 +31,8 @@ from edge.mqtt import topics
 from edge.mqtt.messages import decode, encode
 from edge.vision.masks import NO_MASKS, Masks
 from edge_tools.fleet.remote import Remote, retained
+
+log = logging.getLogger(__name__)
 
 EXAMPLE = "alert-"  # starts the file name of a reviewed alert
 EXAMPLES = (EXAMPLE, STANDS)  # and of any example
@@ -212,11 +216,12 @@ def _update_examples(
 
     held = {path.name.removeprefix(EXAMPLE): path for path in folder.glob(f"{EXAMPLE}*{SUFFIX}")}
     for name in held.keys() & reviews.keys():
+        index.fetched.discard(EXAMPLE + name)  # so that one that is damaged is fetched again
         if review := reviews[name]:
-            label(name, Recording.load(held[name]), review)
+            with _skipping_damaged():
+                label(name, Recording.load(held[name]), review)
         else:
             held[name].unlink()
-            index.fetched.discard(EXAMPLE + name)
     lacking = {
         name: review
         for name, review in reviews.items()
@@ -224,8 +229,19 @@ def _update_examples(
     }
     wanted = [name for name in listing(remote, "lessons") if name in lacking] if lacking else []
     for name, data in fetched(remote, "lessons", wanted, hidden):
-        label(name, Recording.from_bytes(data, f"{remote.target}'s {name}"), lacking.pop(name))
+        with _skipping_damaged():
+            label(name, Recording.from_bytes(data, f"{remote.target}'s {name}"), lacking[name])
+            del lacking[name]
     return applied, len(lacking)
+
+
+@contextmanager
+def _skipping_damaged() -> Iterator[None]:
+    """An example is kept for months, so one that cannot be read must not fail every pull."""
+    try:
+        yield
+    except UserError as fault:
+        log.warning("skipped: %s", fault)
 
 
 def listing(remote: Remote, store: StoreName) -> dict[str, int]:
