@@ -30,7 +30,7 @@ from edge_tools.fleet.remote import Remote
 from edge_tools.retraining.checks import objections
 from edge_tools.retraining.footage import Footage
 from edge_tools.retraining.job import Job
-from edge_tools.retraining.status import Result, Stage
+from edge_tools.retraining.status import STAYS, Result, Stage, effect_of_ending
 from edge_tools.training.readiness import as_sample_of
 from edge_tools.training.replay import strongest
 from edge_tools.training.trainer import train
@@ -38,7 +38,20 @@ from edge_tools.wording import count, length
 
 MAX_RECORDINGS = 300  # five hours: training uses four, and the rest is held out
 TRIAL_SECONDS = 120.0  # for which the result of the camera's trial is awaited
-STAYS = "The running bundle stays."
+
+
+def attempt(job: Job, tell: Callable[[Stage], None]) -> Result:
+    """As `run`, but an error of the link, the camera or the disk is a result too."""
+    stages: list[Stage] = ["pulling"]
+
+    def enter(stage: Stage) -> None:
+        stages.append(stage)
+        tell(stage)
+
+    try:
+        return run(job, enter)
+    except (UserError, OSError) as error:
+        return Result("failed", f"Training failed: {error}. {effect_of_ending(stages[-1])}")
 
 
 def run(job: Job, enter: Callable[[Stage], None]) -> Result:
@@ -50,7 +63,10 @@ def run(job: Job, enter: Callable[[Stage], None]) -> Result:
     running = Bundle.from_bytes(data, f"{job.target}'s") if data else None
     enter("training")
     footage = Footage(job.folder, running, state.detect, job.alerts)
-    candidate = train(footage.for_fitting(), state.detect, unfitted=footage.unfitted())
+    try:
+        candidate = train(footage.for_fitting(), state.detect, unfitted=footage.unfitted())
+    except UserError as fault:  # too little of it, or several views: an early retry cannot help
+        return _not_ready(f"Training cannot use the footage: {fault}.", footage)
     whole = pulled.sample_seconds * footage.usable_share
     candidate = replace(candidate, info=as_sample_of(candidate.info, whole))
     enter("checking")
@@ -74,7 +90,7 @@ def _push_if_sound(
     key, state = job.home.hub_key(), job.state
     if candidate.id == state.bundle:
         return Result("unchanged", "Training gave the bundle that runs already.")
-    if refusal := refusal_of(candidate, running, footage, state.detect):
+    if refusal := _refusal(candidate, running, footage, state.detect):
         return refusal
     enter("pushing")
     with Connection(job.broker) as connection:
@@ -90,17 +106,21 @@ def _push_if_sound(
     return Result("pushed", " ".join(sentences))
 
 
-def refusal_of(
+def _refusal(
     candidate: Bundle, running: Bundle | None, footage: Footage, settings: Detect
 ) -> Result | None:
     readiness = candidate.info.readiness
     # One that is only noisy may still be quieter than the running bundle, which a check tells.
     if readiness and not readiness.ready and (readiness.lacks_footage or not running):
-        waiting = "The hub tries again when there is more footage."
-        return Result("not ready", " ".join([readiness.reason, *_left_out(footage), waiting]))
+        return _not_ready(readiness.reason, footage)
     if running and (found := list(objections(candidate, running, footage, settings))):
         return Result("held back", " ".join(["The new bundle was not pushed.", *found, STAYS]))
     return None
+
+
+def _not_ready(reason: str, footage: Footage) -> Result:
+    waiting = "The hub tries again when there is more footage."
+    return Result("not ready", " ".join([reason, *_left_out(footage), waiting]))
 
 
 def _outcome(event: Recording, in_use: Bundle | None, candidate: Bundle, settings: Detect) -> str:
@@ -138,10 +158,7 @@ def _offer(remote: Remote, candidate: Bundle, replaces: str | None) -> Outcome |
 def main() -> None:
     job: Job = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_the_hub, daemon=True).start()
-    try:
-        _tell(run(job, _tell))
-    except (UserError, OSError) as error:
-        _tell(Result("failed", f"Training failed: {error}. {STAYS}"))
+    _tell(attempt(job, _tell))
 
 
 def _tell(news: Stage | Result) -> None:

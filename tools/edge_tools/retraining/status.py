@@ -16,6 +16,7 @@ FIRST_SECONDS = 900.0  # of footage; less the share that is held out, the least 
 GROWTH = 1.5  # times the footage of the last round, which is worth another
 REPEAT_SECONDS = 86_400.0  # a full sample stops growing, but is renewed
 RETRY_SECONDS = 600.0  # after a round that did not reach a verdict
+STAYS = "The running bundle stays."
 
 Stage = Literal["pulling", "training", "checking", "pushing"]
 Outcome = Literal["pushed", "unchanged", "not ready", "held back", "failed", "interrupted"]
@@ -74,9 +75,11 @@ class Status(Struct, frozen=True):
 
 def cut_short(outcome: Outcome, cause: str, stage: Stage) -> Result:
     """The result of a round that ended in this stage."""
-    effect = (
-        "The camera takes the checked bundle whole or not at all."
-        if stage == "pushing"
-        else "The running bundle stays."
-    )
-    return Result(outcome, f"{cause} while {stage}. {effect}")
+    return Result(outcome, f"{cause} while {stage}. {effect_of_ending(stage)}")
+
+
+def effect_of_ending(stage: Stage) -> str:
+    """Once the offer may have been sent, the hub cannot know which bundle runs."""
+    if stage == "pushing":
+        return "The camera takes the checked bundle whole or not at all."
+    return STAYS
