@@ -112,6 +112,7 @@ class TrainingLoop:
         last_error = None
         while not self._stopping.wait(POLL_SECONDS):
             try:
+                self._release_unneeded()
                 if due := min(self._due(), key=lambda each: each[0], default=None):
                     self._train(*due[1:])
             except Exception as error:  # such as a locked database: the loop must outlive it
@@ -125,10 +126,7 @@ class TrainingLoop:
             for camera in device.states.keys() & device.cameras:
                 target, state = Target(device.name, camera), device.states[camera]
                 status = self._statuses.get(target, Status())
-                if not state.automatic:
-                    if status.inputs:
-                        self._release(target)
-                elif not device.absence() and _is_named_well(target):
+                if state.automatic and not device.absence() and _is_named_well(target):
                     self._read_marks()
                     zones = tuple(map(zone_name, state.detect.ignore))
                     seconds = _sample_seconds(device, camera) or 0.0
@@ -138,11 +136,13 @@ class TrainingLoop:
                         last = status.result.time if status.result else 0.0
                         yield -1.0 if status.requested else last, target, state, inputs
 
-    def _release(self, target: Target) -> None:
-        """A new mask could no longer be applied to its footage. Its marked alerts stay."""
-        for path in self._footage(target).glob("[0-9]*"):
-            path.unlink()
-        self._note(target, inputs=None)  # so it is due as soon as it is automatic again
+    def _release_unneeded(self) -> None:
+        """Delete footage that no pull will renew, or apply a new mask to. Marked alerts stay."""
+        for target, status in self._statuses.copy().items():
+            if status.inputs and _has_left(self._roster.devices.get(target.device), target.camera):
+                for path in self._footage(target).glob("[0-9]*"):
+                    path.unlink()
+                self._note(target, inputs=None)  # so it is due as soon as it is back
 
     def _footage(self, target: Target) -> Path:
         return self._folder.joinpath(*target, "footage")
@@ -202,6 +202,13 @@ class TrainingLoop:
             except OSError as error:
                 log.warning("cannot store the training status of %s: %s", target, error.strerror)
             self._statuses[target] = status
+
+
+def _has_left(device: Device | None, camera: str) -> bool:
+    """Whether it is known to be forgotten, removed from its box, or trained by hand."""
+    if not device or (device.health and camera not in device.cameras):
+        return True
+    return camera in device.states and not device.states[camera].automatic
 
 
 def _sample_seconds(device: Device, camera: str) -> float | None:
