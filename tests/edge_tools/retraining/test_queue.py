@@ -1,12 +1,13 @@
 """The training loop by itself, with a roster and no broker."""
 
+import os
 from types import SimpleNamespace
 
 import pytest
 
 from edge.fleet.commands import State
 from edge.mqtt.messages import encode
-from edge_tools.fleet.roster import Roster
+from edge_tools.fleet.roster import Roster, Target
 from edge_tools.retraining import loop
 from edge_tools.retraining.job import Spans
 from edge_tools.retraining.status import Inputs, Result, Status
@@ -41,3 +42,13 @@ def test_the_footage_of_a_camera_that_is_gone_is_deleted_but_not_its_marks(train
     training.stop()
     assert list(tmp_path.glob("gate/yard/footage/2*"))
     assert len(list(tmp_path.glob("*/*/footage/alert-*"))) == 3
+
+
+def test_a_round_asks_for_no_higher_priority_than_the_hubs_own(training, monkeypatch):
+    """Only root may have that, so a hub under `nice -n 19` could never train."""
+    asked = []
+    monkeypatch.setattr(os, "getpriority", lambda *_: 19)
+    monkeypatch.setattr(os, "setpriority", lambda _which, _who, niceness: asked.append(niceness))
+    monkeypatch.setattr(loop, "ROUND", ("true",))
+    training.request(Target("gate", "yard"))
+    assert wait_for(lambda: asked) == [19]

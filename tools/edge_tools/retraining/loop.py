@@ -175,7 +175,8 @@ class TrainingLoop:
             try:
                 timer.start()
                 with suppress(BrokenPipeError, ProcessLookupError):
-                    os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+                    own = os.getpriority(os.PRIO_PROCESS, 0)  # only root may go below it
+                    os.setpriority(os.PRIO_PROCESS, child.pid, max(NICENESS, own))
                     pickle.dump(job, child.stdin)
                 for line in child.stdout:
                     with suppress(msgspec.DecodeError):  # a library may print too
