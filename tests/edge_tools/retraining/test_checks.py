@@ -85,6 +85,8 @@ def test_footage_from_the_time_of_an_alert_is_left_out_until_that_is_marked_fals
 def test_a_candidate_is_held_back_if_it_is_blinder_or_noisier(tmp_path, intruder):
     [alert] = alerts(traffic_bundle(), intruder, DEFAULTS)
     store(tmp_path, replace(intruder, name="alert a1", verdict="rare", box=alert.box))
+    # No bundle is needed for a rule's alert, and training does not try to keep one.
+    store(tmp_path, replace(intruder, name="alert a2", verdict="rare", box=alert.box, kind="rule"))
     store(tmp_path, traffic_recordings()[0])
 
     def against(candidate):

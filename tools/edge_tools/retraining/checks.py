@@ -23,6 +23,7 @@ def objections(
         one.name
         for one in footage.examples
         if one.verdict != "ordinary"
+        and one.kind != "rule"  # it alerts with any bundle, so training does not try to keep it
         and strongest(running, one, settings)
         and not strongest(candidate, one, settings)
     ]
