@@ -15,7 +15,6 @@ from edge.config.detect import Detect, DetectorName
 from edge.config.loading import load_config
 from edge.detectors.registry import DETECTORS, enabled
 from edge.errors import UserError
-from edge.formats.bundle import Bundle
 from edge.pipeline import Pipeline, Result, warm_up
 from edge.vision.masks import Masks
 from edge.vision.observation import Observation
@@ -104,7 +103,8 @@ def evaluate(
 ) -> Outcome:
     """With `each`, also every detector alone, and the whole with that detector switched."""
     progress("training")
-    bundle = _bundle(scene, scene.settings)
+    seen = recordings(scene.normal, masks=Masks.of(scene.settings))
+    bundle = train(seen, scene.settings) if scene.normal else None
     progress("scanning")
     warm_up(bundle, scene.settings)  # so that loading the kernels is not timed
     pipeline = _Timed(bundle, scene.settings)
@@ -117,9 +117,6 @@ def evaluate(
     figures = measure(runs, scene.labels, scene.boxes)
     outcome = Outcome(scene, runs, figures, cpu_ms, unjudged, tracking, pipeline.threshold)
     if each:
-        if len(enabled(scene.settings)) < len(DETECTORS):
-            progress("training the detectors that are off")
-            bundle = _bundle(scene, _only(scene.settings, set(DETECTORS)))
         for name, settings in _variants(scene.settings).items():
             progress(name)
             again = [replay(run, steps, Pipeline(bundle, settings)) for run, steps, _ in watched]
@@ -137,11 +134,6 @@ def replay(run: Run, steps: Steps, pipeline: Pipeline) -> Run:
         alerts += [alert for alert in result.alerts if alert.end is not None]
     held = np.diff([0, *(index for index, _ in steps), len(run.times)])
     return Run(run.clip, run.times, np.repeat(scores, held), alerts + pipeline.finish())
-
-
-def _bundle(scene: Scene, settings: Detect) -> Bundle | None:
-    seen = recordings(scene.normal, masks=Masks.of(settings))
-    return train(seen, settings) if scene.normal else None
 
 
 def _watch(clip: Clip, pipeline: Pipeline, *, keep: bool) -> tuple[Run, Steps, list[str]]:
