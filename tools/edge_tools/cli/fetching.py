@@ -65,7 +65,7 @@ def record(
 
     with reach(camera, home, broker) as remote:
         remote.ask(Record(hours * 3600))
-    news = f"records for the next {hours:g} h" if hours else "now records only if it has no bundle"
+    news = f"records for the next {hours:g} h" if hours else "now keeps only its usual sample"
     print(f"{remote.target} {news}. edgewatch pull fetches the observations.")
 
 

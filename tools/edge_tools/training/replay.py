@@ -16,9 +16,7 @@ from edge.pipeline import LASTING, Pipeline
 from edge_tools.training.examples import is_at, marked_ids
 
 KINDS: tuple[Kind, ...] = get_args(Kind)  # the most specific first
-SHORTEST_WAIT = (
-    3.0  # seconds; the device that kept an example may have had a shorter wait than ours
-)
+SHORTEST_WAIT = 3.0  # seconds; the device that kept an example may have waited less than we do
 
 
 def reported(bundle: Bundle, example: Recording, settings: Detect) -> set[Kind]:
