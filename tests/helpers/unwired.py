@@ -92,7 +92,8 @@ class Unwired(ExitStack):
         inputs = Inputs(self.sample.seconds, marks, (), state.standing_reports())
         if not self.status.is_due(inputs):
             return None
-        job = Job(None, home, self.target, state, self._folder, self._reviews.spans(self.target))
+        spans = self._reviews.spans(self.target, view_known=self.pipeline.view_known)
+        job = Job(None, home, self.target, state, self._folder, spans)
         result = structs.replace(training_round.run(job, lambda _: None), time=self.now)
         self.status = Status(result=result, inputs=inputs)
         return result

@@ -72,7 +72,7 @@ def test_footage_from_the_time_of_an_alert_is_left_out_until_that_is_marked_fals
     alert = alert_message(1, kind=kind, time=raised, end=11.0)
 
     def hours():
-        spans = StoredReviews(database).spans(Target("gate", "yard"))
+        spans = StoredReviews(database).spans(Target("gate", "yard"), view_known=True)
         footage, fitted = sorted_out(tmp_path, **spans._asdict())
         return [one.file[9:11] for one in fitted], len(list(footage.unfitted()))
 
@@ -80,6 +80,16 @@ def test_footage_from_the_time_of_an_alert_is_left_out_until_that_is_marked_fals
     assert hours() == (["11", "13"], forecast)
     review(database.sql, 1, "false")
     assert hours() == (["11", "12", "13"], 0)
+
+
+@pytest.mark.parametrize(("view_known", "hours"), [(False, ["11"]), (True, ["11", "13"])])
+def test_tampering_with_no_end_lasts_only_while_the_view_is_unknown(tmp_path, view_known, hours):
+    for hour in (11, 12, 13):
+        store(tmp_path, traffic_recordings()[1], hour=hour)
+    database, raised = Database(tmp_path / "hub.sqlite"), datetime(2030, 1, 1, 12, tzinfo=UTC)
+    add_alert(database.sql, alert_message(1, kind="camera_tamper", time=raised))
+    spans = StoredReviews(database).spans(Target("gate", "yard"), view_known=view_known)
+    assert [one.file[9:11] for one in sorted_out(tmp_path, **spans._asdict())[1]] == hours
 
 
 def test_a_candidate_is_held_back_if_it_is_blinder_or_noisier(tmp_path, intruder):

@@ -30,7 +30,7 @@ def training(tmp_path, monkeypatch):
     gate = roster.devices["gate"]
     gate.health, gate.heard, gate.online = health_message(), float("inf"), True
     gate.states = dict.fromkeys(("yard", "removed"), State(automatic=True))
-    reviews = SimpleNamespace(checksums=dict, spans=lambda _: Spans())
+    reviews = SimpleNamespace(checksums=dict, spans=lambda _, view_known: Spans())
     running = loop.TrainingLoop(None, None, roster, reviews, tmp_path)
     running.start()
     yield running

@@ -26,7 +26,7 @@ def test_a_quiet_place_is_ready_after_a_day_although_the_hub_pulls_less(camera, 
 
 
 def test_a_sample_that_is_all_left_out_says_so_and_waits_for_more(camera, monkeypatch):
-    monkeypatch.setattr(StoredReviews, "spans", lambda *_: Spans(tampered=[(0, 4e9)]))
+    monkeypatch.setattr(StoredReviews, "spans", lambda *_, **__: Spans(tampered=[(0, 4e9)]))
     record(camera, range(2))
     assert "left out 2 recordings with alerts" in camera.train_if_due().reason
     camera.now += 3600

@@ -21,7 +21,7 @@ from edge.config.patch import zone_name
 from edge.core.files import write_state
 from edge.errors import UserError
 from edge.fleet.commands import State
-from edge.mqtt.messages import encode
+from edge.mqtt.messages import CameraHealth, encode
 from edge_tools.fleet.home import Home
 from edge_tools.fleet.roster import Device, Roster, Target
 from edge_tools.retraining.job import Job, Spans
@@ -44,7 +44,7 @@ class Reviews(Protocol):
     def checksums(self) -> dict[Target, float]:
         """For each camera with marks, a number that changes when they do."""
 
-    def spans(self, target: Target) -> Spans: ...
+    def spans(self, target: Target, *, view_known: bool) -> Spans: ...
 
 
 class TrainingLoop:
@@ -154,7 +154,8 @@ class TrainingLoop:
             self._marks, self._marks_at = marks, time.monotonic() + MARKS_SECONDS
 
     def _train(self, target: Target, state: State, inputs: Inputs) -> None:
-        alerts = self._reviews.spans(target)
+        health = _health(self._roster.devices[target.device], target.camera)
+        alerts = self._reviews.spans(target, view_known=bool(health and health.view_known))
         job = Job(self._broker, self._home, target, state, self._footage(target), alerts)
         self._note(target, stage="pulling", inputs=inputs, requested=False)
         try:
@@ -175,8 +176,7 @@ class TrainingLoop:
             try:
                 timer.start()
                 with suppress(BrokenPipeError, ProcessLookupError):
-                    own = os.getpriority(os.PRIO_PROCESS, 0)  # only root may go below it
-                    os.setpriority(os.PRIO_PROCESS, child.pid, max(NICENESS, own))
+                    lower_priority(child.pid)
                     pickle.dump(job, child.stdin)
                 for line in child.stdout:
                     with suppress(msgspec.DecodeError):  # a library may print too
@@ -205,6 +205,11 @@ class TrainingLoop:
             self._statuses[target] = status
 
 
+def lower_priority(process: int) -> None:
+    own = os.getpriority(os.PRIO_PROCESS, 0)  # only root may go below it
+    os.setpriority(os.PRIO_PROCESS, process, max(NICENESS, own))
+
+
 def _has_left(device: Device | None, camera: str) -> bool:
     """Whether it is known to be forgotten, removed from its box, or trained by hand."""
     if not device or (device.health and camera not in device.cameras):
@@ -212,8 +217,12 @@ def _has_left(device: Device | None, camera: str) -> bool:
     return camera in device.states and not device.states[camera].automatic
 
 
+def _health(device: Device, camera: str) -> CameraHealth | None:
+    return device.health.cameras.get(camera) if device.health else None
+
+
 def _sample_seconds(device: Device, camera: str) -> float | None:
-    health = device.health.cameras.get(camera) if device.health else None
+    health = _health(device, camera)
     return health.sample_seconds if health else None
 
 

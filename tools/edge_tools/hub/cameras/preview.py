@@ -3,7 +3,6 @@
 The process keeps the tracks that it has fetched for the next preview, and ends when it is idle.
 """
 
-import os
 import pickle
 import subprocess
 import sys
@@ -23,7 +22,7 @@ from edge.core.kinds import Label
 from edge.errors import UserError
 from edge_tools.fleet.home import Home
 from edge_tools.fleet.roster import MAX_CLOCK_ERROR, Device, Target
-from edge_tools.retraining.loop import NICENESS
+from edge_tools.retraining.loop import lower_priority
 
 MAX_SECONDS = 55.0  # under the minute after which proxies give up
 IDLE_SECONDS = 300.0
@@ -98,7 +97,7 @@ class Previewer:
             self.close()
             pipe = subprocess.PIPE  # its own process group keeps Ctrl-C away from it
             self._child = subprocess.Popen(REPLAY, stdin=pipe, stdout=pipe, process_group=0)
-            os.setpriority(os.PRIO_PROCESS, self._child.pid, NICENESS)
+            lower_priority(self._child.pid)
         requests, answers = self._child.stdin, self._child.stdout
         assert requests and answers
         self._end_after(MAX_SECONDS)
