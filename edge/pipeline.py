@@ -35,6 +35,7 @@ from edge.vision.masks import Masks
 from edge.vision.observation import Observation
 from edge.vision.observer import RATE, Observer
 from edge.vision.reducing import reduce
+from edge.vision.view import COLUMNS, ROWS, likeness
 
 AnyScorer = TypeVar("AnyScorer", bound=Scorer)
 DEFAULTS = Detect()
@@ -301,4 +302,5 @@ def warm_up(bundle: Bundle | None, settings: Detect) -> None:
             pipeline.process(*frame)
     texture = texture_of(frame[0])
     locate([texture], np.roll(texture, 12, axis=1), HOME, 1.0)  # as after a nudge
+    likeness(*np.zeros((2, ROWS, COLUMNS), np.int8))  # as when a push changes the bundle
     reduce(np.zeros((540, 960), np.uint8))  # large pictures are reduced by a kernel of their own

@@ -22,6 +22,9 @@ from edge.formats.bundle import Bundle
 from edge.jit.sources import PACKAGE
 from edge.pipeline import Pipeline
 from edge.service import kernels
+from edge.vision.alignment.aligner import MAX_REFERENCES, Aligner
+from edge.vision.alignment.registration import texture_of
+from edge.vision.alignment.viewpoint import Viewpoint
 from edge_tools.simulator.plaza import Plaza
 from edge_tools.simulator.traffic import Event
 from tests.helpers import walkway
@@ -104,6 +107,14 @@ def watch(bundle, scenes):
             pipeline.process(form(gray), next(clock))
 
 
+def meet_lights(gray):
+    """More lights than an aligner keeps a reference for."""
+    noise = np.random.default_rng(0).integers(0, 255, (MAX_REFERENCES, *gray.shape), np.uint8)
+    aligner = Aligner(start=Viewpoint(references=tuple(map(texture_of, noise))))
+    aligner.advise(tampered=False, accepted=True, blank=False)
+    aligner.step(gray, 0.0)
+
+
 def main(paths):
     unreached = {
         call
@@ -118,6 +129,7 @@ def main(paths):
     prepared = signatures()
     for bundle in (None, *map(Bundle.load, paths)):
         watch(bundle, scenes)
+    meet_lights(scenes[0][0])
     for module, name, types in signatures() - prepared:
         print(f"{module}.{name}{types} is not compiled: see edge/jit/scene.py and `make sample`")
     for file, line in sorted(unreached):
