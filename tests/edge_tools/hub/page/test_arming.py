@@ -55,6 +55,7 @@ def test_one_camera_or_all_are_armed_and_a_failure_is_named(page, room, monkeypa
     expect(controls).to_contain_text("Not confirmed for 1 of 2. gate/lane did not answer")
     shoot("all.png")
     page.get_by_role("link", name="gate/yard").click()
+    controls = page.locator("#camera .arming")  # the view changes a moment after the click
     controls.get_by_label("Length").select_option(label="for 15 min")
     button(controls, "Snooze").click()
     expect(controls).to_contain_text("Snoozed gate/yard.")
