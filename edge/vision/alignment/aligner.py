@@ -58,6 +58,7 @@ class Aligner:
         self._anchored, self._shift = HOME, (0, 0)  # the anchors' pose, and the shift since then
         self._check_at = self._retry_at = self._whole_at = self._began_at = -math.inf
         self._time = self._glance_at = -math.inf
+        self._sightings = 0  # frames in which the view has been found
         self._adopting = False  # the next search may take a picture that matches nothing
         self._redrawn = False  # the masks have changed since the view was lost
         self._earlier: Viewpoint | None = None  # before a relearn, with its masks as the cover
@@ -135,6 +136,7 @@ class Aligner:
             at_rest = self.mount.shakes_in_place or not (seek and self._anchors)
         else:
             at_rest = self.mount.due == math.inf
+        self._sightings += self.lost_at is None
         if at_rest and not self.masks:
             self._glance_at = seconds + GLANCE_SECONDS
         return None if self.mount.knocked else self.viewpoint.pose
@@ -188,8 +190,7 @@ class Aligner:
             if is_plain(self._blanked(texture.copy(), found)):
                 return None
             if on_trial or not view.references:
-                self._began_at = self._time
-                self._change(references=(), cover=self._cover(texture, aspect))
+                self._begin(picture, self._cover(texture, aspect))
         self.proven = True
         aligned = found.undo(texture)
         reference = view.references[match.reference] if match else np.zeros_like(aligned)
@@ -199,6 +200,18 @@ class Aligner:
             if found.distance(view.pose) < MIN_MOVE:
                 self._remember(self._blanked(aligned, found), picture)
         return found
+
+    def _begin(self, picture: np.ndarray, cover: Masks) -> None:
+        """Put this picture on trial as the view.
+
+        With masks, only noise and darkness start the trial again. Rippling water would do so for
+        ever, and wherever the camera was then turned would become the view that the masks fit.
+        """
+        lasted = self.viewpoint.references and self._sightings > 1
+        if not (self.masks and lasted) or is_blank(picture):
+            self._began_at = self._time
+        self._sightings = 0
+        self._change(references=(), cover=cover)
 
     def _cover(self, texture: np.ndarray, aspect: float) -> Masks:
         """Of a new view with unconfirmed masks, all but what could be seen of the earlier one."""

@@ -174,3 +174,9 @@ def test_noise_in_the_dark_is_not_taken_for_the_view():
 
     aligner, _ = follow(film((dark, 15), (STILL, 4), (grey(seen(0.08)), 1)), Aligner(MASKS))
     assert aligner.viewpoint.pose.shift == pytest.approx((0.08, 0), abs=0.003)
+
+
+def test_a_masked_camera_over_ripples_does_not_take_a_later_view_for_its_own():
+    ripples = [(grey(seen(scene=wall(seed))), 0.6) for seed in range(10, 20)]
+    aligner, _ = follow(film(*ripples, (STILL, 5)), Aligner(MASKS))
+    assert not shown(aligner, STILL).any()
