@@ -2,6 +2,7 @@
 
 At this speed a clip is being encoded most of the time, which takes some 10 MB until the next health
 report gives them back. So growth is judged by the least that is held; the median is shown too.
+The least lasts only a few frames, so memory is read at each such report as well as by the clock.
 """
 
 import math
@@ -19,7 +20,8 @@ import psutil
 from edge.capture import reader
 from edge.capture.footage import find_clips
 from edge.mqtt.outbox import Outbox
-from edge.service.memory import prepare_process
+from edge.service import loop
+from edge.service.memory import prepare_process, release_memory
 from tests.helpers.devices import running, write_config
 from tests.helpers.peers import Mosquitto
 from tests.soak.common import highway, highway_bundle, verdict
@@ -53,6 +55,16 @@ def main(folder):
         for service in services:
             service.call_soon(partial(service.clips.cut, math.inf))
 
+    def sample():
+        for service in services:
+            share = service.watchers["road"].reader.received / FRAMES
+            samples.append((share, process.memory_info().rss / 1e6))
+
+    def release_and_sample():
+        release_memory()
+        sample()
+
+    loop.release_memory = release_and_sample
     reader.find_clips = lambda _: [SimpleNamespace(frames=partial(one_long_stream, cut_clips))]
     reader.FileReader.speed = math.inf
     camera = f'cameras.road = {{source = "road", bundle = "{highway_bundle(folder)}"}}'
@@ -66,7 +78,7 @@ def main(folder):
         source = service.watchers["road"].reader
         while not source.finished:
             time.sleep(0.2)
-            samples.append((source.received / FRAMES, process.memory_info().rss / 1e6))
+            sample()
     with closing(Outbox(folder / "state/outbox.sqlite", 5)) as outbox:
         alerts = outbox.health().accepted // 2
     windows = [
