@@ -11,7 +11,13 @@ from edge.detectors.base import Scorer, checked
 from edge.detectors.candidates import candidate_table, offer
 from edge.detectors.movement import strings
 from edge.detectors.movement.strings import MIN_SPEED
-from edge.detectors.movement.subjects import AMONG_PEOPLE_REASON, PERSON, block_at, outpaces_walking
+from edge.detectors.movement.subjects import (
+    AMONG_PEOPLE_REASON,
+    PERSON,
+    VEHICLE,
+    block_at,
+    outpaces_walking,
+)
 from edge.detectors.object_state import KEY, find_row, has_jumped, state_table
 from edge.detectors.running_score import FADED
 from edge.formats.bundle import Arrays
@@ -43,6 +49,9 @@ CLOSE_SECONDS = 2.0  # near the lens, that score 1: somebody who only passes is 
 # A web or dappled light merges with what passes into a large track with a label. Its box jumps at
 # more than this share of its steps, and the parts in it cover less than this share of it.
 MAX_JUMPS, MIN_COVER = 0.15, 0.45
+# For so long after a stream starts, the background holds the vehicles of its first frame. They are
+# then tracked in pieces, and a narrow piece is taken for a person or a cyclist.
+SETTLING_SECONDS = 4.0
 
 LAYOUT = {
     "cells": (np.uint8, (len(LABELS), GRID, GRID)),
@@ -76,12 +85,14 @@ class PlacesScorer(Scorer):
             raise ValueError("a value is out of range")
         self._model = cells, float(patience), heights, float(close)
         self._states, self._found = state_table(STATE, 2 * MAX_TRACKS), candidate_table()
+        self._settled = math.inf
 
     def judge(self, observation: Observation, floor: float) -> list[Finding]:
+        self._settled = min(self._settled, observation.time + SETTLING_SECONDS)
         if not len(observation.tracks):
             return []
         seen = observation.tracks, observation.parts, observation.time, observation.aspect
-        count = _weigh(*seen, *self._model, self._states, floor, self._found)
+        count = _weigh(*seen, *self._model, self._settled, self._states, floor, self._found)
         findings = []
         for score, since, track, cause, _, *box in self._found[:count].tolist():
             (kind, reason), stays = FINDINGS[cause], cause >= CREEPS
@@ -92,13 +103,11 @@ class PlacesScorer(Scorer):
 
 
 @inlined
-def _add_step(state: np.record, track: np.record, cell: int, aspect: float) -> None:
+def _add_step(state: np.record, track: np.record, cell: int) -> None:
     vx, vy = track.velocity[0], track.velocity[1]
     speed = math.hypot(vx, vy)
     if speed < MIN_SPEED:
         return
-    if cell == AMONG_VEHICLES and outpaces_walking(track.velocity, track, aspect):
-        cell = ORDINARY
     if cell == ORDINARY:
         state.travel[0] *= FADE
         state.travel[1] *= FADE
@@ -148,6 +157,7 @@ def _weigh(
     patience: float,
     heights: np.ndarray,
     close: float,
+    settled: float,
     states: np.ndarray,
     floor: float,
     found: np.ndarray,
@@ -168,9 +178,13 @@ def _weigh(
         state.reach = max(state.reach, _shift(state.origin, track.box))
         row, column = min(max(int(y * GRID), 0), GRID - 1), min(max(int(x * GRID), 0), GRID - 1)
         cell = cells[min(track.label, len(cells) - 1), row, column]
+        piece = cell == FIRST and time - track.age < settled
+        among = cell == AMONG_VEHICLES or (piece and cells[VEHICLE, row, column] == ORDINARY)
+        if among and outpaces_walking(track.velocity, track, aspect):
+            cell = ORDINARY
         height = track.box[3] - track.box[1]
         if cell != UNVISITED or height >= WHOLE * heights[block_at(track.box)]:
-            _add_step(state, track, cell, aspect)
+            _add_step(state, track, cell)
         if height < close:
             state.close *= FADE
         elif track.label == PERSON and _cover(track, parts) >= MIN_COVER:

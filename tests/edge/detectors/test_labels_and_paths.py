@@ -127,6 +127,17 @@ def test_a_walker_on_a_road_is_reported_but_a_rider_is_not():
     assert alerts(street(), crossing("person", ROAD, DRIVE), detectors=["places"]) == []
 
 
+@pytest.mark.parametrize("label", ["person", "cyclist"])
+def test_a_piece_of_a_car_that_was_there_when_the_stream_began_is_not_the_first_of_its_kind(label):
+    def found(bundle, speed, at):
+        return len(alerts(bundle, crossing(label, ROAD, speed, at=at), detectors=["places"]))
+
+    road = trained(*stream("vehicle", ROAD, DRIVE, 1))
+    assert found(road, DRIVE, at=1.0) == 0
+    assert found(road, DRIVE, at=5.0) == found(road, WALK, at=1.0) == 1
+    assert found(trained(), DRIVE, at=1.0) == 1
+
+
 def test_the_first_of_its_kind_in_an_empty_scene_is_reported_unless_it_goes_nowhere():
     empty = trained()
     assert kinds(empty, crossing("vehicle", ROAD, WALK, parts=False)) == ["unusual_object"]
