@@ -96,6 +96,7 @@ def quiet_writes(folder, server, broker):
     """Ordinary traffic, and a second camera that is down and so gives the log something to say.
 
     Recordings are off. They have a daily budget, and come too seldom to be extrapolated.
+    The first play stores the camera's view, and so counts once.
     """
     road = as_a_camera_sends(highway() / "test/ordinary.mp4", folder / "road.mp4")
     cameras = f"""
@@ -107,11 +108,17 @@ def quiet_writes(folder, server, broker):
     with edgewatchd(config.parent, "--config", config) as service:
         wait_for(lambda: "is watching" in service.log)
         written = psutil.Process(service.child.pid).io_counters
-        before, began = written().write_bytes, time.monotonic()
-        while time.monotonic() < began + QUIET_SECONDS:
+
+        def play():
+            before = written().write_bytes
             with server.camera(road, "road", loop=False) as camera:
                 camera.wait()
-        hourly = (written().write_bytes - before) / 1e6 * 3600 / (time.monotonic() - began)
+            return (written().write_bytes - before) / 1e6
+
+        start_up, steady, began = play(), 0, time.monotonic()
+        while time.monotonic() < began + QUIET_SECONDS:
+            steady += play()
+        hourly = start_up + steady * 3600 / (time.monotonic() - began)
     yield f"a quiet hour would write {hourly:.2f} MB beside recordings", hourly <= MAX_MB_AN_HOUR
 
 
