@@ -11,6 +11,7 @@ from edge.fleet.commands import Update
 from edge_tools.fleet.pushing import Pusher
 from edge_tools.fleet.roster import Target
 from edge_tools.hub.server import Hub
+from edge_tools.retraining import loop
 from tests.helpers.devices import running
 from tests.helpers.films import film
 from tests.helpers.fleet import Box, Site, ask, looped
@@ -67,6 +68,7 @@ def watched_yard(folder):
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.setattr(updates, "TRIAL_SECONDS", 0.4)
         patch.setattr(FileReader, "speed", 2)
+        patch.setattr(loop, "NICENESS", 0)  # or the other tests would starve a preview
         site = stack.enter_context(Site(folder / "site"))
         hub = stack.enter_context(Hub(site.login("operator"), folder / "hub.sqlite", site.home))
         service = stack.enter_context(running(Box(site, folder / "box", clips, CONFIGURED).config))

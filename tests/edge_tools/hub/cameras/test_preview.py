@@ -48,9 +48,11 @@ class Shelf:
             return Reply("", files={name: len(self.files[name])}), self.files[name]
         return Reply("", files={n: len(d) for n, d in self.files.items() if n > request.after}), b""
 
-    def preview(self, rule, masks=(), clock_error=0.0):
+    def preview(self, rule, masks=(), clock_error=0.0, seconds_left=3600):
         settings = Detect(areas=(BAY,), rules={"r": rule, "other": "right"}, time_zone="UTC")
-        job = Job(None, None, YARD, settings, masks, "r", clock_error)
+        job = Job(
+            None, None, YARD, settings, masks, "r", clock_error, time.monotonic() + seconds_left
+        )
         return replay.preview(job, self, self.tracks)
 
 
@@ -89,7 +91,7 @@ def test_nothing_under_a_mask_is_shown_even_if_it_was_fetched_before_the_mask():
 
 
 @pytest.mark.parametrize(
-    "limit", [(tracks, "MAX_ROWS"), (tracks, "MAX_BYTES"), (replay, "FETCH_SECONDS")]
+    "limit", [(tracks, "MAX_ROWS"), (tracks, "MAX_BYTES"), (replay, "FETCH_SHARE")]
 )
 def test_at_a_limit_the_newest_footage_is_tried_and_named(monkeypatch, limit):
     monkeypatch.setattr(*limit, 0)
@@ -99,10 +101,17 @@ def test_at_a_limit_the_newest_footage_is_tried_and_named(monkeypatch, limit):
 
 
 def test_a_replay_that_runs_out_of_time_says_how_far_it_came(monkeypatch):
-    monkeypatch.setattr(replay, "REPLAY_SECONDS", -1)
+    monkeypatch.setattr(replay, "REPLAY_SHARE", -1)
     monkeypatch.setattr(replay, "BLOCK_MINUTES", 2)
     found = Shelf(*(minute(number, 60 * number + 30) for number in (0, 5, 9))).preview("enter bay")
     assert (found.count, found.since) == (2, NOON + 300)
+
+
+def test_a_process_that_was_slow_to_start_still_fetches_all(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 1000.0)
+    shelf = Shelf(*(minute(number, 60 * number + 30) for number in (0, 5, 9)))
+    found = shelf.preview("enter bay", seconds_left=5)
+    assert (found.count, found.since) == (3, NOON)
 
 
 def test_a_damaged_recording_is_left_out():

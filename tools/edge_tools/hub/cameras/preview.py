@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 from msgspec import Struct
@@ -38,7 +38,7 @@ class Job:
     masks: tuple[Ignore, ...]  # that the camera has now; they hold even if the page removes them
     rule: str
     clock_error: float  # the box's
-    asked: float = field(default_factory=time.monotonic)  # processes share that clock
+    due: float  # when the hub gives up, by the monotonic clock, which processes share
 
 
 class Hit(Struct, frozen=True):
@@ -71,7 +71,8 @@ class Previewer:
     def run(self, box: Device, camera: str, settings: Detect, rule: str) -> Preview:
         target, present = Target(box.name, camera), masks(box.states[camera].detect)
         clock_error = box.clock_error if abs(box.clock_error) > MAX_CLOCK_ERROR else 0.0
-        job = Job(self._broker, self._home, target, settings, present, rule, clock_error)
+        due = time.monotonic() + MAX_SECONDS
+        job = Job(self._broker, self._home, target, settings, present, rule, clock_error, due)
         if not self._busy.acquire(blocking=False):
             raise UserError("the hub is trying another rule; try again in a moment")
         try:
@@ -93,6 +94,7 @@ class Previewer:
                 pass
 
     def _ask(self, job: Job) -> Preview | Failure:
+        self._stop_timer()
         if not self._child or self._child.poll() is not None:
             self.close()
             pipe = subprocess.PIPE  # its own process group keeps Ctrl-C away from it
@@ -112,9 +114,13 @@ class Previewer:
         slow = f"it took over {MAX_SECONDS:.0f} s: the hub is busy, or the camera's link is slow"
         return Failure(slow if timed_out else "its process crashed")
 
-    def _end_after(self, seconds: float) -> None:
+    def _stop_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
+            self._timer.join()  # it may be ending the process just now
+
+    def _end_after(self, seconds: float) -> None:
+        self._stop_timer()
         self._timer = threading.Timer(seconds, self.close)
         self._timer.daemon = True
         self._timer.start()

@@ -29,16 +29,19 @@ from edge_tools.fleet.remote import Remote
 from edge_tools.hub.cameras.preview import Failure, Hit, Job, Preview
 from edge_tools.hub.cameras.tracks import Minute, RecentTracks, Spans
 
-# From when the page asked. After each, the work goes on with the footage that it has reached.
-FETCH_SECONDS, REPLAY_SECONDS = 20.0, 40.0
+# Of the time that is left when a job begins: on a busy hub, starting this process takes long.
+# After each share, the work goes on with the footage that it has reached.
+FETCH_SHARE, REPLAY_SHARE = 0.37, 0.73
 BLOCK_MINUTES = 30  # replayed at a time
 LEAD_MINUTES = 2  # before a block, besides the rule's own time: for an object's earlier moves
 MAX_HITS = 50
 
 
 def preview(job: Job, remote: Remote, tracks: RecentTracks) -> Preview:
-    deadline = job.asked + FETCH_SECONDS
-    return _replay(job, *tracks.latest(remote, job.masks, partial(_scheduled, job), deadline))
+    now = time.monotonic()
+    fetch_by, replay_by = (now + share * (job.due - now) for share in (FETCH_SHARE, REPLAY_SHARE))
+    minutes, since = tracks.latest(remote, job.masks, partial(_scheduled, job), fetch_by)
+    return _replay(job, minutes, since, replay_by)
 
 
 def _lead_minutes(job: Job) -> int:
@@ -65,7 +68,7 @@ def _scheduled(job: Job, spans: Spans) -> list[str]:
     return names
 
 
-def _replay(job: Job, minutes: list[Minute], since: float) -> Preview:
+def _replay(job: Job, minutes: list[Minute], since: float, deadline: float) -> Preview:
     """In blocks, newest first, so that it is the oldest footage that a slow machine leaves out."""
     settings = with_masks(job.settings, job.masks)
     others_off = {name: False for name in get_args(DetectorName) if name != "rules"}
@@ -81,7 +84,7 @@ def _replay(job: Job, minutes: list[Minute], since: float) -> Preview:
         raised = [*_raised(pipeline, minutes[first:end], job.clock_error)][start - first :]
         found = [hit for each in raised for hit in each]
         count, hits, end = count + len(found), (hits + found[::-1])[:MAX_HITS], start
-        if end and time.monotonic() > job.asked + REPLAY_SECONDS:
+        if end and time.monotonic() > deadline:
             since = minutes[end].began
             break
     return Preview(since + job.clock_error, time.time(), count, hits)
