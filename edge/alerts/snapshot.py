@@ -13,7 +13,7 @@ from edge.config.detect import Detect
 from edge.core.boxes import Point
 from edge.core.jpeg import with_comment
 from edge.vision.alignment.pose import HOME, Pose
-from edge.vision.masks import Masks
+from edge.vision.masks import Masks, blacken
 
 MIN_WIDTH = 640  # pixels; smaller pictures are enlarged so that the caption can be read
 MAX_WIDTH = 1280  # keeps a snapshot near 150 kB
@@ -99,9 +99,8 @@ def blank(picture: np.ndarray, settings: Detect, pose: Pose = HOME) -> np.ndarra
 
     A picture that comes straight from a camera must go through `Viewpoint.conceal`.
     """
-    if masks := Masks.of(settings).moved(pose):
-        picture[masks.pixels(picture.shape)] = BLACK
-    return picture
+    masks = Masks.of(settings).moved(pose)
+    return blacken(picture, masks.pixels(picture.shape)) if masks else picture
 
 
 def draw_alert(picture: np.ndarray, alert: Alert) -> np.ndarray:

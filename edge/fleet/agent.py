@@ -25,7 +25,7 @@ from edge.fleet.stores import Stores
 from edge.fleet.updates import Updates
 from edge.fleet.versions import Setup
 from edge.fleet.view import CameraView
-from edge.formats.recording import Recording
+from edge.formats.recording import VIEW_WIDTH, Recording
 from edge.mqtt import topics
 from edge.mqtt.connection import Connection, Incoming
 from edge.mqtt.delivery import Delivery
@@ -73,10 +73,10 @@ class CameraAgent:
             if not (observation := self.view.recordable(result.observation)):
                 self.collector.restart()
                 return
-            viewpoint = pipeline.viewpoint
+            viewpoint, settings = pipeline.viewpoint, pipeline.settings
             self.collector.add(
                 observation,
-                lambda: viewpoint.realign(frame.colour(), Masks.of(pipeline.settings)),
+                lambda: viewpoint.realign(frame.reduced(VIEW_WIDTH).colour(), Masks.of(settings)),
                 untrained=pipeline.bundle is None,
             )
         if result.alerts:

@@ -33,6 +33,11 @@ def paint(polygons: Sequence[Sequence[Point]], shape: tuple[int, ...]) -> np.nda
     return mask.view(bool)
 
 
+def blacken(picture: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """In place. Assigning by the mask is 13 times as slow, and holds up the other threads."""
+    return cv2.copyTo(np.zeros_like(picture), hidden.view(np.uint8), picture)
+
+
 def _grown(mask: np.ndarray, pixels: int) -> np.ndarray:
     square = np.ones((2 * pixels + 1,) * 2, np.uint8)
     return cv2.dilate(mask.view(np.uint8), square).view(bool) if pixels else mask
@@ -81,9 +86,7 @@ class Masks(Struct, frozen=True, dict=True):
 
     def black_out(self, picture: np.ndarray) -> np.ndarray:
         """A copy of the picture, black under the masks."""
-        masked = picture.copy()
-        masked[self.pixels(picture.shape)] = 0
-        return masked
+        return blacken(picture.copy(), self.pixels(picture.shape))
 
     @cached_property
     def thumbnail_cells(self) -> np.ndarray:

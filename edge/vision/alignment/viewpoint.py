@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.vision.alignment.pose import HOME, MAX_SHIFT, MIN_MOVE, Pose
 from edge.vision.alignment.registration import locate, texture_of
-from edge.vision.masks import EVERYTHING, NO_MASKS, Masks
+from edge.vision.masks import EVERYTHING, NO_MASKS, Masks, blacken
 from edge.vision.view import is_blank
 
 
@@ -46,9 +46,7 @@ class Viewpoint:
 
     def conceal(self, picture: np.ndarray, masks: Masks) -> np.ndarray:
         """Black out, in place, all that may show what is under the masks."""
-        if masks:
-            picture[self._hidden(picture, masks)] = 0
-        return picture
+        return blacken(picture, self._hidden(picture, masks)) if masks else picture
 
     def realign(self, picture: np.ndarray, masks: Masks) -> np.ndarray:
         """The same, and in the learned view."""
