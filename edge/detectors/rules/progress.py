@@ -43,17 +43,23 @@ class Progress:
         before = self.readings
         if stride.swapped:  # the headings so far may be another object's
             before = {state: one for state, one in before.items() if one.slant is None}
-        self.readings = {
+        self.readings = after = {
             state: one for state, one in before.items() if not _breaks(stride, words[one.symbol])
         }
         for symbol, word in enumerate(words):
             if not _fits(stride, word):
                 continue
-            for state, reading in [*before.items(), (0, Reading(symbol, time, time, None))]:
-                reached = int(automaton.table[state, symbol])
-                if reached and (longer := _turned(reading, stride, word)):
-                    self.readings.setdefault(reached, longer._replace(symbol=symbol, reached=time))
-        self.whole = [one for state, one in self.readings.items() if automaton.match[state] >= 0]
+            for state, (_, start, _, slant) in [*before.items(), (0, (0, time, time, None))]:
+                reached = automaton.table.item(state, symbol)
+                if not reached or reached in after:
+                    continue
+                if word.move in _DEGREES:
+                    off = _degrees_off(stride, word)
+                    slant = off if slant is None else slant
+                    if abs(off - slant) > SKEW:  # it has not really turned as the word says
+                        continue
+                after[reached] = Reading(symbol, start, time, slant)
+        self.whole = [one for state, one in after.items() if automaton.match.item(state) >= 0]
 
     def run_clock(self, rule: CompiledRule, areas: int, resting: bool, seconds: float) -> None:
         """It runs while the object keeps to the last word, and waits while a mover rests."""
@@ -66,15 +72,6 @@ class Progress:
             self.lapsed += seconds
             if self.lapsed > LAPSE_SECONDS:
                 self.clock, self.held, self.reported = None, 0.0, False
-
-
-def _turned(reading: Reading, stride: Stride, word: Word) -> Reading | None:
-    """None if the object has not really turned as the word says."""
-    if word.move not in _DEGREES:
-        return reading
-    off = _degrees_off(stride, word)
-    slant = off if reading.slant is None else reading.slant
-    return reading._replace(slant=slant) if abs(off - slant) <= SKEW else None
 
 
 def _in_place(areas: int, word: Word) -> bool:

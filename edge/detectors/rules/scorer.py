@@ -65,6 +65,8 @@ class RuleScorer(Scorer):
                 progress = one.state.rules[name]
                 for stride in strides:
                     progress.read(rule, stride, observation.time)
+                if not (progress.whole or progress.clock):  # as for most rules and objects
+                    continue
                 if rule.sentence.seconds:
                     met = self._held(one, rule, progress, areas)
                 else:
