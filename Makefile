@@ -17,7 +17,7 @@ demo: $(VENV)/workstation ## Train on a simulated toll plaza and watch its alert
 # Many tests wait on servers, so more processes than cores still save time.
 test: $(VENV)/dev ## Run the tests; ARGS go to pytest
 	$(BIN)/edgewatchd --compile
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/dev ## Check style, types and the import rules
 	$(BIN)/ruff check

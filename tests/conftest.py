@@ -10,12 +10,27 @@ import pytest
 
 from tests.helpers.peers import Listener, Mosquitto, RtspServer
 
+# These files take about a minute or more. They start first, or they would end alone.
+LONGEST = (
+    "tests/test_accuracy.py",
+    "tests/test_real_events.py",
+    "tests/edge_tools/fleet/test_loop.py",
+    "tests/edge_tools/retraining/test_loop.py",
+    "tests/edge_tools/training/test_marks.py",
+    "tests/edge_tools/training/test_trainer.py",
+)
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "logs_errors: the test expects an error to be logged")
     os.environ["PYTHONWARNINGS"] = ",".join(config.getini("filterwarnings"))  # for children
     # A shell ignores SIGINT in a background job, and children that tests interrupt would too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))
 
 
 @pytest.fixture(autouse=True)
